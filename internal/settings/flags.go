@@ -1,0 +1,26 @@
+package settings
+
+import "github.com/spf13/pflag"
+
+// Flags holds what the command line set. The zero value sets nothing.
+type Flags struct{ assignments []assignment }
+
+// Register adds the flags of a wrapped server to set.
+func (f *Flags) Register(set *pflag.FlagSet) {
+	add := func(define func(name, usage string, set func(string) error), key, usage string) {
+		define(key, usage, func(value string) error {
+			given := assignment{key, value}
+			if err := given.check(); err != nil {
+				return err
+			}
+			f.assignments = append(f.assignments, given)
+			return nil
+		})
+	}
+	add(set.Func, "name", "`NAME` in ps, logs and config.toml (default: from the command)")
+	add(set.Func, "share", "`WHEN` clients share a process: auto (unless stateful), always or never")
+	add(set.Func, "idle", "let go of the server after this `TIME` unused (10m), never or auto")
+	add(set.BoolFunc, "eager", "start the server at once and keep it running")
+	add(set.BoolFunc, "pty", "give the server a raw terminal as stdout")
+	add(set.Func, "heartbeat", "`TIME` between pings to the host, or off (default 60s)")
+}

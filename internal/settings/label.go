@@ -1,0 +1,128 @@
+package settings
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	// Programs and subcommands that start what is named after them.
+	launchers   = "env sudo nohup npx npm pnpm pnpx yarn bun bunx deno node tsx ts-node uv uvx pipx poetry python pypy ruby php java go dotnet docker podman " + shells
+	shells      = "sh bash zsh dash"
+	subcommands = "run exec dlx x tool container"
+
+	// Their options, as LAUNCHER:OPTION where they differ. What follows any
+	// other option may be a secret.
+	switches = "-y --yes -q --quiet --silent -u -i -t -it -l -A -m -jar -- --rm --init --interactive --privileged --read-only --bun --no-install --offline --prefer-offline --frozen --locked --isolated --no-project --no-cache --refresh --no-warnings --enable-source-maps --allow-all"
+	valued   = "-p --package --from --spec --with --python --directory --project --prefix --registry --index --index-url --extra --env-file -r --require --import -e --env -v --volume --mount -w --workdir --name --network --user --platform --pull --entrypoint --add-host " +
+		"env:-u sudo:-u docker:-u docker:-m podman:-u podman:-m"
+	inlineCode = "node:-e node:-p bun:-e bun:-p tsx:-e ts-node:-e ruby:-e php:-r"
+
+	// Parts of a path that do not tell one server from another.
+	generic = "index main __main__ cli app run start server stdio mcp mcp-server mcp_server dist build out lib bin .bin src cmd target release debug venv .venv scripts . .."
+)
+
+func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+
+// label names a server after the package, script or image that command runs.
+// Only a word in the place of a program is used, never an option's value or an
+// argument of the server; in doubt, the launcher's own name has to do.
+func label(command []string) string {
+	launcher, directory := "server", ""
+	for i := 0; i < len(command); i++ {
+		word, next := command[i], ""
+		if i+1 < len(command) {
+			next = command[i+1]
+		}
+		key, _, assigns := strings.Cut(word, "=")
+		program := strings.TrimRight(path.Base(word), "0123456789.")
+		switch given := launcher + ":" + word; {
+		case assigns && (strings.HasPrefix(word, "-") || listed(shells+" env sudo", launcher) && !strings.Contains(key, "/")):
+		case listed(launchers, program), word == "mcp" && next == "run":
+			launcher = program
+		case i > 0 && listed(subcommands, word):
+		case !strings.HasPrefix(word, "-"):
+			return cmp.Or(nameIn(word, directory), launcher)
+		case listed(shells, launcher) && listed("-c -lc -ic -ec -lic", word):
+			return label(append([]string{launcher}, lastCommand(next)...))
+		case listed(inlineCode, given):
+			return launcher
+		case listed(valued, word), listed(valued, given):
+			if i++; word == "--directory" {
+				directory = next
+			}
+		case !listed(switches, word) && !listed(switches, next) && !strings.HasPrefix(word, "-X") && !strings.HasPrefix(next, "--"):
+			return launcher
+		}
+	}
+	return launcher
+}
+
+// nameIn returns the last telling part of a path, package, module or image.
+func nameIn(word, directory string) string {
+	if _, address, isURL := strings.Cut(word, "://"); isURL {
+		if !strings.HasPrefix(word, "git+") {
+			return "" // any part of it may be a token
+		}
+		_, word, _ = strings.Cut(address, "/")
+	}
+	word = strings.TrimPrefix(strings.TrimPrefix(word, "npm:"), "jsr:")
+	fallback := ""
+	for _, part := range slices.Backward(strings.Split(directory+"/"+word, "/")) {
+		part = strings.TrimPrefix(part, "@")
+		if end := strings.IndexAny(part, "@:[<>=~#?"); end >= 0 {
+			part = part[:end]
+		}
+		if extension := path.Ext(part); listed(".js .mjs .cjs .ts .mts .py .rb .php .sh .jar .dll .go .git .server .main .cli", extension) {
+			part = strings.TrimSuffix(part, extension)
+		}
+		odd := func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_. ", r)
+		}
+		if len(part) > 64 || strings.ContainsFunc(part, odd) {
+			break
+		}
+		if part != "" && !listed(generic, part) {
+			return part
+		}
+		if fallback == "" {
+			fallback = strings.Trim(part, ".")
+		}
+	}
+	return fallback
+}
+
+// lastCommand returns the words of a shell script's last command, up to any
+// pipe or redirection, or nothing if the script is too intricate to be sure.
+func lastCommand(script string) []string {
+	var command []string
+	var word strings.Builder
+	var quote rune
+	ended, piped := false, false
+	for _, r := range strings.ReplaceAll(script, "&&", ";") + " " {
+		switch {
+		case r == '\\' || r == '`' || r == '(' || r == '#' || r == '<':
+			return nil
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		case quote != 0 || !strings.ContainsRune(" \t\n;|>", r):
+			word.WriteRune(r)
+		default:
+			if word.Len() > 0 && ended {
+				command, ended, piped = nil, false, false
+			}
+			if word.Len() > 0 && !piped {
+				command = append(command, word.String())
+			}
+			word.Reset()
+			ended = ended || r == ';' || r == '\n'
+			piped = piped || r == '|' || r == '>'
+		}
+	}
+	return command
+}

@@ -1,0 +1,157 @@
+// Package settings merges the defaults, config.toml and the command line into
+// the settings of one server.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Share says whether clients in one location may use one process.
+type Share string
+
+const (
+	ShareAuto   Share = "auto" // unless the server is stateful
+	ShareAlways Share = "always"
+	ShareNever  Share = "never"
+)
+
+// Never is the Idle "never" and the Heartbeat "off".
+const Never time.Duration = -1
+
+const defaultHeartbeat = time.Minute
+
+// Server holds the settings of one server.
+type Server struct {
+	Name          string
+	Share         Share
+	Idle          time.Duration // 0: the default policy
+	Heartbeat     time.Duration
+	Eager, PTY    bool
+	Noise         []string // extra variable-name globs left out of the key
+	StatefulTools []string // extra tool-name globs
+}
+
+// keys are the settings that config.toml may hold.
+var keys = []string{"share", "idle", "heartbeat", "eager", "pty", "noise", "stateful_tools"}
+
+// An assignment is one flag, one line of the file, or one item of a list there.
+type assignment struct{ key, value string }
+
+// check says what is wrong with the value. Only assignments that pass are kept.
+func (a assignment) check() error { return a.apply(new(Server)) }
+
+func (a assignment) apply(server *Server) (err error) {
+	switch a.key {
+	case "name":
+		server.Name = a.value
+	case "share":
+		server.Share = Share(a.value)
+		if choices := []string{"auto", "always", "never"}; !slices.Contains(choices, a.value) {
+			err = errors.New(`want "auto", "always" or "never"` + didYouMean(a.value, choices...))
+		}
+	case "idle":
+		if server.Idle = 0; a.value != "auto" {
+			server.Idle, err = parseDuration(a.value, "never")
+		}
+	case "heartbeat":
+		server.Heartbeat, err = parseDuration(a.value, "off")
+	case "eager":
+		server.Eager, err = parseBool(a.value)
+	case "pty":
+		server.PTY, err = parseBool(a.value)
+	case "noise":
+		server.Noise, err = appendGlob(server.Noise, a.value)
+	case "stateful_tools":
+		server.StatefulTools, err = appendGlob(server.StatefulTools, a.value)
+	}
+	return err
+}
+
+func (s *Server) apply(assignments []assignment) {
+	for _, a := range assignments {
+		_ = a.apply(s) // checked when it was read
+	}
+}
+
+func parseDuration(text, never string) (time.Duration, error) {
+	if text == never {
+		return Never, nil
+	}
+	if duration, err := time.ParseDuration(text); err == nil && duration > 0 {
+		return duration, nil
+	}
+	return 0, fmt.Errorf(`want a time above zero, such as "90s", "10m" or "24h", or %q%s`, never, didYouMean(text, never))
+}
+
+func parseBool(text string) (bool, error) {
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, errors.New("want true or false")
+	}
+	return value, nil
+}
+
+func appendGlob(globs []string, glob string) ([]string, error) {
+	if _, err := path.Match(glob, ""); err != nil {
+		return globs, errors.New(`want a pattern such as "NAME_*", with each [ closed`)
+	}
+	return append(globs, glob), nil
+}
+
+// For returns the settings of the server that command starts. Flags beat its
+// [servers.NAME] table, which beats the top of the file.
+func (f *File) For(flags Flags, command []string) Server {
+	var given Server
+	given.apply(flags.assignments)
+	derived := label(command)
+	server := Server{Name: given.Name, Share: ShareAuto, Heartbeat: defaultHeartbeat}
+	if server.Name == "" {
+		server.Name = derived
+	}
+	name := server.Name
+
+	server.apply(f.top.assignments)
+	own := f.servers[name]
+	if own != nil {
+		server.apply(own.assignments)
+	}
+	for _, other := range f.names {
+		table := f.servers[other]
+		resembles := similarNames(other, name) || similarNames(other, derived)
+		if own == nil && resembles {
+			server.borrowCaution(table.assignments)
+		}
+		if table == own || own == nil && resembles {
+			table.protect(&server)
+		}
+	}
+	f.top.protect(&server)
+	server.apply(flags.assignments)
+	server.Name = name
+	return server
+}
+
+// borrowCaution takes from a table that may be this server's, under a mistyped
+// name, only what shares less or stops later. It may as well be another's.
+func (s *Server) borrowCaution(assignments []assignment) {
+	var meant Server
+	meant.apply(assignments)
+	if meant.Share == ShareNever || meant.Share == ShareAuto && s.Share == ShareAlways {
+		s.Share = meant.Share
+	}
+	for _, a := range assignments {
+		// The default policy keeps some servers for ever, so no time is surely longer.
+		if a.key == "idle" && meant.Idle != s.Idle || a.key == "eager" && meant.Eager && !s.Eager {
+			s.Idle = Never
+		}
+	}
+	if meant.Heartbeat == Never || s.Heartbeat != Never && meant.Heartbeat > s.Heartbeat {
+		s.Heartbeat = meant.Heartbeat
+	}
+	s.StatefulTools = append(s.StatefulTools, meant.StatefulTools...)
+}
