@@ -36,5 +36,6 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "mcpshim", Version: version, SilenceErrors: true, SilenceUsage: true}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.AddCommand(newInstallCommand(), newUninstallCommand())
 	return root
 }
