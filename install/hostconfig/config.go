@@ -135,14 +135,14 @@ func readServer(entry *node) (Server, bool) {
 		s.Command = append(s.Command, word.text)
 	}
 	dashes := slices.Index(s.Command, "--")
-	switch shim := slices.IndexFunc(s.Command, func(word string) bool { return path.Base(word) == ShimName }); {
+	switch isShim := path.Base(s.Command[0]) == ShimName; {
 	case s.args != nil && s.args.kind != kindList, slices.ContainsFunc(words, func(n *node) bool { return n.kind > kindString }):
 		s.Problem = "its arguments are not a list of strings"
-	case shim == 0 && dashes > 0 && dashes < len(words)-1 && words[dashes+1].kind == kindString:
+	case isShim && dashes > 0 && dashes < len(words)-1 && words[dashes+1].kind == kindString:
 		s.Shim, s.Flags, s.Command = s.Command[0], s.Command[1:dashes], s.Command[dashes+1:]
-	case shim == 0:
+	case isShim:
 		s.Problem = `it runs mcpshim without "--" and a command`
-	case shim > 0 && slices.Contains(s.Command[shim:], "--"):
+	case runsShim(strings.Fields(strings.Join(s.Command, " "))):
 		s.Problem = "it already runs mcpshim through another program"
 	case s.command.kind == kindString && isCommandLine(s.command.text):
 		s.Problem = `its "command" has spaces and is not a file; move any arguments to "args"`
@@ -155,6 +155,16 @@ func isRemote(entry *node) bool {
 		return transport != "stdio" && transport != "local"
 	}
 	return entry.field("url").text+entry.field("httpUrl").text+entry.field("serverUrl").text != ""
+}
+
+// runsShim finds "mcpshim --name x -- y" after env, or inside a script for sh -c.
+func runsShim(words []string) bool {
+	for i := 1; i < len(words); i++ {
+		if path.Base(words[i-1]) == ShimName && strings.HasPrefix(words[i], "--") {
+			return slices.Contains(words[i:], "--")
+		}
+	}
+	return false
 }
 
 // isCommandLine tells "npx -y server", which some hosts split and mcpshim would

@@ -46,7 +46,8 @@ func parseJSON(text string) (*node, error) {
 	if at := findDeepNesting(text); at >= 0 {
 		return nil, errorAt(text, at, fmt.Sprintf("nested more than %d deep", maxDepth))
 	}
-	source := []byte(text + "\n") // hujson wants a last comment to end its line
+	// Hosts also end a comment at CR and at the end of the file. Offsets stay.
+	source := []byte(strings.NewReplacer("\r\n", " \n", "\r", "\n").Replace(text) + "\n")
 	value, err := hujson.Parse(source)
 	if errors.Is(err, io.ErrUnexpectedEOF) && value.StartOffset == len(source) {
 		return &node{}, nil // nothing but comments
@@ -114,7 +115,7 @@ func skipBlank(text string, at int) int {
 		case strings.IndexByte(space, rest[0]) >= 0:
 			rest = rest[1:]
 		case rest[0] == '#' || strings.HasPrefix(rest, "//"):
-			_, rest, _ = strings.Cut(rest, "\n")
+			rest = strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' })
 		case strings.HasPrefix(rest, "/*"):
 			_, rest, _ = strings.Cut(rest[2:], "*/")
 		default:
