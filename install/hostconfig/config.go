@@ -154,7 +154,8 @@ func isRemote(entry *node) bool {
 	if transport := entry.field("type").text; transport != "" {
 		return transport != "stdio" && transport != "local"
 	}
-	return entry.field("url").text+entry.field("httpUrl").text+entry.field("serverUrl").text != ""
+	return entry.field("url").text+entry.field("httpUrl").text+entry.field("serverUrl").text != "" ||
+		entry.field("remote").text == "true" // Zed runs it over SSH, where our path means nothing
 }
 
 // runsShim finds "mcpshim --name x -- y" after env, or inside a script for sh -c.

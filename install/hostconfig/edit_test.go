@@ -50,7 +50,7 @@ var edits = []struct{ name, before, after string }{
 	{"bare CR.jsonc",
 		"// mine\r{\"mcp\": {\"a\": {\"command\": [\"srv\"]}}}",
 		"// mine\r{\"mcp\": {\"a\": {\"command\": [\"/b/mcpshim\", \"--name\", \"a\", \"--\", \"srv\"]}}}"},
-	{"remote.json", `{"servers": {"a": {"type": "http", "command": "x"}, "b": {"httpUrl": "u", "command": "x"}, "c": {"url": "u"}}}`, ""},
+	{"remote.json", `{"servers": {"a": {"type": "http", "command": "x"}, "b": {"httpUrl": "u", "command": "x"}, "c": {"remote": true, "command": "x"}}}`, ""},
 	{"not servers.json", `{"command": {"a": {"command": "x"}}, "lsp": {"a": {"command": ["x"]}}, "mcp": {"a": {"enabled": false}}}`, ""},
 	{"problems.json", `{"servers": {"a": {"command": "npx -y x"}, "b": {"command": "x", "args": "y"}, "c": {"command": "mcpshim", "args": ["x"]},
 		"d": {"command": "env", "args": ["A=1", "mcpshim", "--", "x"]}, "e": {"command": "sh", "args": ["-c", "exec mcpshim --eager -- x"]}}}`, ""},
@@ -126,6 +126,7 @@ func TestBrokenFiles(t *testing.T) {
 		{"a.json", strings.Repeat(`["]",`, 20_000), "line 1: nested more than 10000 deep"},
 		{"a.toml", "[a]\nb = 1\nb = 2", `line 3: "b" is defined twice`},
 		{"a.toml", "[a.b]\n[a]\n[a]", `line 3: "a" is defined twice`},
+		{"a.toml", "a =\u00a01", "line 1: unexpected character U+00A0"},
 		{"a.toml", "a = 1\n[b\n", "line 2: expected ']' to close table name"},
 	} {
 		if _, err := Parse(c.name, c.text); fmt.Sprint(err) != c.want {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/tailscale/hujson"
@@ -146,7 +147,11 @@ func parseTOML(text string) (*node, error) {
 		}
 	}
 	if fault, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
-		return nil, errorAt(text, int(parser.Range(fault.Highlight).Offset), fault.Message)
+		at, message := int(parser.Range(fault.Highlight).Offset), fault.Message
+		if r, size := utf8.DecodeRuneInString(text[at:]); size > 1 { // the parser would name its first byte
+			message = fmt.Sprintf("unexpected character %#U", r)
+		}
+		return nil, errorAt(text, at, message)
 	}
 	return root, parser.Error()
 }
