@@ -14,12 +14,15 @@ const (
 	shells      = "sh bash zsh dash"
 	subcommands = "run exec dlx x tool container"
 
-	// Their options, as LAUNCHER:OPTION where they differ. What follows any
+	// Their options, as LAUNCHER:OPTION where launchers differ. What follows any
 	// other option may be a secret.
-	switches = "-y --yes -q --quiet --silent -u -i -t -it -l -A -m -jar -- --rm --init --interactive --privileged --read-only --bun --no-install --offline --prefer-offline --frozen --locked --isolated --no-project --no-cache --refresh --no-warnings --enable-source-maps --allow-all"
-	valued   = "-p --package --from --spec --with --python --directory --project --prefix --registry --index --index-url --extra --env-file -r --require --import -e --env -v --volume --mount -w --workdir --name --network --user --platform --pull --entrypoint --add-host " +
-		"env:-u sudo:-u docker:-u docker:-m podman:-u podman:-m"
-	inlineCode = "node:-e node:-p bun:-e bun:-p tsx:-e ts-node:-e ruby:-e php:-r"
+	switches = "-y --yes -q --quiet --silent -u -i -t -it -l -A -m -jar -- --rm --init --interactive --privileged " +
+		"--read-only --bun --no-install --offline --prefer-offline --frozen --locked --isolated --no-project " +
+		"--no-cache --refresh --no-warnings --enable-source-maps --allow-all"
+	valued = "--package --from --spec --with --python --directory --project --prefix --registry --index --index-url " +
+		"--extra --require --import --volume --mount --workdir --name --network --platform --pull --entrypoint " +
+		"--add-host npx:-p uvx:-p uv:--env-file node:--env-file node:-r env:-u sudo:-u docker:-e docker:--env " +
+		"docker:--env-file docker:-v docker:-p docker:-w docker:-l docker:-m docker:-u docker:--user"
 
 	// Parts of a path that do not tell one server from another.
 	generic = "index main __main__ cli app run start server stdio mcp mcp-server mcp_server dist build out lib bin .bin src cmd target release debug venv .venv scripts . .."
@@ -39,7 +42,7 @@ func label(command []string) string {
 		}
 		key, _, assigns := strings.Cut(word, "=")
 		program := strings.TrimRight(path.Base(word), "0123456789.")
-		switch given := launcher + ":" + word; {
+		switch given := strings.Replace(launcher, "podman", "docker", 1) + ":" + word; {
 		case assigns && (strings.HasPrefix(word, "-") || listed(shells+" env sudo", launcher) && !strings.Contains(key, "/")):
 		case listed(launchers, program), word == "mcp" && next == "run":
 			launcher = program
@@ -48,13 +51,13 @@ func label(command []string) string {
 			return cmp.Or(nameIn(word, directory), launcher)
 		case listed(shells, launcher) && listed("-c -lc -ic -ec -lic", word):
 			return label(append([]string{launcher}, lastCommand(next)...))
-		case listed(inlineCode, given):
-			return launcher
 		case listed(valued, word), listed(valued, given):
 			if i++; word == "--directory" {
 				directory = next
 			}
-		case !listed(switches, word) && !listed(switches, next) && !strings.HasPrefix(word, "-X") && !strings.HasPrefix(next, "--"):
+		case listed(switches, word), strings.HasPrefix(word, "-Xm"):
+		case listed(switches, next), strings.HasPrefix(next, "--"): // so word takes no value
+		default:
 			return launcher
 		}
 	}

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -23,7 +24,10 @@ const (
 // Never is the Idle "never" and the Heartbeat "off".
 const Never time.Duration = -1
 
-const defaultHeartbeat = time.Minute
+const (
+	defaultHeartbeat    = time.Minute
+	shortestDefaultIdle = 5 * time.Minute
+)
 
 // Server holds the settings of one server.
 type Server struct {
@@ -109,25 +113,19 @@ func (f *File) For(flags Flags, command []string) Server {
 	var given Server
 	given.apply(flags.assignments)
 	derived := label(command)
-	server := Server{Name: given.Name, Share: ShareAuto, Heartbeat: defaultHeartbeat}
-	if server.Name == "" {
-		server.Name = derived
-	}
-	name := server.Name
+	name := cmp.Or(given.Name, derived)
+	server := Server{Share: ShareAuto, Heartbeat: defaultHeartbeat}
 
 	server.apply(f.top.assignments)
-	own := f.servers[name]
-	if own != nil {
+	if own := f.servers[name]; own != nil {
 		server.apply(own.assignments)
-	}
-	for _, other := range f.names {
-		table := f.servers[other]
-		resembles := similarNames(other, name) || similarNames(other, derived)
-		if own == nil && resembles {
-			server.borrowCaution(table.assignments)
-		}
-		if table == own || own == nil && resembles {
-			table.protect(&server)
+		own.protect(&server)
+	} else {
+		for _, other := range f.names {
+			if similarNames(other, name) || similarNames(other, derived) {
+				server.borrowCaution(f.servers[other].assignments)
+				f.servers[other].protect(&server)
+			}
 		}
 	}
 	f.top.protect(&server)
@@ -144,11 +142,11 @@ func (s *Server) borrowCaution(assignments []assignment) {
 	if meant.Share == ShareNever || meant.Share == ShareAuto && s.Share == ShareAlways {
 		s.Share = meant.Share
 	}
-	for _, a := range assignments {
-		// The default policy keeps some servers for ever, so no time is surely longer.
-		if a.key == "idle" && meant.Idle != s.Idle || a.key == "eager" && meant.Eager && !s.Eager {
-			s.Idle = Never
-		}
+	// A longer time is not borrowed as it is: the default policy may wait longer still.
+	setsIdle := slices.ContainsFunc(assignments, func(a assignment) bool { return a.key == "idle" })
+	noLater := meant.Idle == s.Idle || meant.Idle > 0 && meant.Idle <= cmp.Or(s.Idle, shortestDefaultIdle)
+	if setsIdle && !noLater || meant.Eager {
+		s.Idle = Never
 	}
 	if meant.Heartbeat == Never || s.Heartbeat != Never && meant.Heartbeat > s.Heartbeat {
 		s.Heartbeat = meant.Heartbeat

@@ -183,8 +183,15 @@ func TestSimilarNamesLendOnlyCaution(t *testing.T) {
 		idle = "never"
 		[servers.db1]
 		share = "always"
+		idle = "1m"
 		noise = ["TOKEN"]
+		[servers.builder]
+		idle = "8h"
+		heartbeat = "off"
 		[servers.my-votes]`)
+	if got := settingsOf(t, file, "", "buidler"); got.Share != ShareAuto || got.Idle != Never || got.Heartbeat != Never {
+		t.Errorf("buidler may be stopped early: %+v", got)
+	}
 	for _, name := range []string{"My-Notes", "my_note", "my_ntoes", "my-notes-mcp-server"} {
 		if got := settingsOf(t, file, "", name); got.Share != ShareNever || got.Idle != Never {
 			t.Errorf("%s is not protected: %+v", name, got)
@@ -218,5 +225,21 @@ func TestNoSingleSlipUnprotects(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	var largest strings.Builder
+	for i := 0; largest.Len() < maxFileSize-100; i++ {
+		largest.WriteString("[servers.s" + strconv.Itoa(i) + "]\nshare = \"never\"\n")
+	}
+	for name, text := range map[string]string{"sample": sample, "largest": largest.String()} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				file := new(File)
+				file.parse([]byte(text))
+				file.For(Flags{}, []string{"npx", "-y", "other"})
+			}
+		})
 	}
 }

@@ -40,3 +40,40 @@ func TestReportedCatalogs(t *testing.T) {
 		})
 	}
 }
+
+// parseLine reads tools written as "name(arg,arg) name".
+func parseLine(line string) (tools []Tool) {
+	for field := range strings.FieldsSeq(line) {
+		parts := strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune("(,)", r) })
+		tools = append(tools, Tool{Name: parts[0], Args: parts[1:]})
+	}
+	return tools
+}
+
+func TestPublicServers(t *testing.T) {
+	outside := map[string]string{
+		"modelcontextprotocol/servers/git":    "mcp-git",
+		"modelcontextprotocol/servers/gitlab": "gitlab-mcp-server",
+		"modelcontextprotocol/servers/slack":  "Slack MCP Server",
+		"github/github-mcp-server":            "github-mcp-server",
+	}
+	for _, set := range []string{"tuning", "heldout"} {
+		t.Run(set, func(t *testing.T) {
+			text, err := os.ReadFile("testdata/" + set + ".txt")
+			if err != nil {
+				t.Fatal(err)
+			}
+			for line := range strings.Lines(string(text)) {
+				fields := strings.SplitN(line, " ", 3)
+				label, repository := fields[0], fields[1]
+				reason := Reason(parseLine(fields[2]), nil)
+				if name, known := outside[repository]; known && !KeepsDataOutside(name, parseLine(fields[2])) {
+					t.Errorf("%s keeps its data outside", repository)
+				}
+				if (reason != "") != (label == "stateful") {
+					t.Errorf("%s is %s, but Reason = %q", repository, label, reason)
+				}
+			}
+		})
+	}
+}
