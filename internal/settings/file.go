@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-const maxFileSize = 256 << 10
+const maxFileSize = 64 << 10
 
 // Problem is a mistake in the file. Line is 0 if the file could not be read.
 type Problem struct {
@@ -119,7 +119,8 @@ func (f *File) parse(text []byte) {
 func keyOf(parser *unstable.Parser, node *unstable.Node) (key []string, line int) {
 	for parts := node.Key(); parts.Next(); {
 		key = append(key, string(parts.Node().Data))
-		line = parser.Shape(parts.Node().Raw).Start.Line
+		// Not parser.Shape, which walks the text one line at a time.
+		line = 1 + bytes.Count(parser.Data()[:parts.Node().Raw.Offset], []byte("\n"))
 	}
 	return key, line
 }
