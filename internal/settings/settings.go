@@ -25,8 +25,9 @@ const (
 const Never time.Duration = -1
 
 const (
-	defaultHeartbeat    = time.Minute
-	shortestDefaultIdle = 5 * time.Minute
+	defaultHeartbeat = time.Minute
+	// ShortestDefaultIdle is the wait of a client that left nothing in its server.
+	ShortestDefaultIdle = 5 * time.Minute
 )
 
 // Server holds the settings of one server.
@@ -144,7 +145,7 @@ func (s *Server) borrowCaution(assignments []assignment) {
 	}
 	// A longer time is not borrowed as it is: the default policy may wait longer still.
 	setsIdle := slices.ContainsFunc(assignments, func(a assignment) bool { return a.key == "idle" })
-	noLater := meant.Idle == s.Idle || meant.Idle > 0 && meant.Idle <= cmp.Or(s.Idle, shortestDefaultIdle)
+	noLater := meant.Idle == s.Idle || meant.Idle > 0 && meant.Idle <= cmp.Or(s.Idle, ShortestDefaultIdle)
 	if setsIdle && !noLater || meant.Eager {
 		s.Idle = Never
 	}

@@ -1,0 +1,63 @@
+// Package proc inspects processes and stops a server's tree.
+package proc
+
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+// ID names one process for the life of a boot: a pid alone gets reused.
+type ID struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"`
+}
+
+// Info is a living process at one moment.
+type Info struct {
+	ID
+	Parent  int
+	Session int
+	Name    string
+	Stopped bool // by a signal or a debugger
+}
+
+// Work is what processes have done since they began.
+type Work struct {
+	CPU   time.Duration
+	Bytes int64 // read and written
+}
+
+// Read returns the process, if it is still the one that id names.
+func (id ID) Read() (Info, bool) {
+	info, ok := Read(id.PID)
+	return info, ok && info.ID == id
+}
+
+// Alive reports whether the process still runs.
+func (id ID) Alive() bool {
+	_, ok := id.Read()
+	return ok
+}
+
+// Signal signals the process, and never another that has its pid.
+func (id ID) Signal(signal syscall.Signal) {
+	// On Linux this is a pidfd, so the pid cannot change hands after the check.
+	process, err := os.FindProcess(id.PID)
+	if err != nil {
+		return
+	}
+	defer func() { _ = process.Release() }()
+	if id.Alive() {
+		_ = process.Signal(signal)
+	}
+}
+
+// childrenFromTable lists every process once, and then answers from that.
+func childrenFromTable() func(pid int) []Info {
+	children := map[int][]Info{}
+	for _, p := range All() {
+		children[p.Parent] = append(children[p.Parent], p)
+	}
+	return func(pid int) []Info { return children[pid] }
+}

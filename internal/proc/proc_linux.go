@@ -1,0 +1,165 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tick is the unit of times in /proc, fixed by the kernel's ABI.
+const tick = 10 * time.Millisecond
+
+func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+func readFile(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	return n
+}
+
+// field returns the number after name, in a file of "name number" lines.
+func field(text, name string) int64 {
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) > 1 && words[0] == name {
+			return number(words[1])
+		}
+	}
+	return 0
+}
+
+// stat returns a process's name and the fields of /proc/PID/stat, numbered as in proc(5).
+func stat(pid int) (name string, fields []string) {
+	text := readFile(path(pid, "stat"))
+	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	if open < 0 || end < open {
+		return "", nil
+	}
+	return text[open+1 : end], append(make([]string, 3, 56), strings.Fields(text[end+1:])...)
+}
+
+// Read returns a process, unless it has exited.
+func Read(pid int) (Info, bool) {
+	name, f := stat(pid)
+	// A zombie with other threads has only lost its first one.
+	if len(f) <= 22 || f[3] == "X" || f[3] == "Z" && number(f[20]) <= 1 {
+		return Info{}, false
+	}
+	return Info{
+		ID:      ID{PID: pid, Start: uint64(number(f[22]))},
+		Parent:  int(number(f[4])),
+		Session: int(number(f[6])),
+		Name:    name,
+		Stopped: f[3] == "T" || f[3] == "t",
+	}, true
+}
+
+func names(dir string) []string {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	list, _ := file.Readdirnames(-1)
+	return list
+}
+
+func readEach(pids []string) (found []Info) {
+	for _, name := range pids {
+		if pid := int(number(name)); pid > 0 {
+			if p, ok := Read(pid); ok {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}
+
+// All returns every process.
+func All() []Info { return readEach(names("/proc")) }
+
+// childFinder avoids reading every process where the kernel lists children:
+// beside a leaking host there are thousands.
+func childFinder() func(pid int) []Info {
+	if unix.Access("/proc/thread-self/children", unix.R_OK) != nil {
+		return childrenFromTable()
+	}
+	return func(pid int) (children []Info) {
+		for _, thread := range names(path(pid, "task")) {
+			for _, child := range readEach(strings.Fields(readFile(path(pid, "task/"+thread+"/children")))) {
+				if child.Parent == pid {
+					children = append(children, child)
+				}
+			}
+		}
+		return children
+	}
+}
+
+// Args returns a process's command line.
+func Args(pid int) []string {
+	data, _ := os.ReadFile(path(pid, "cmdline"))
+	return strings.Split(string(bytes.TrimRight(data, "\x00")), "\x00")
+}
+
+// attached reports whether fd 0, 1 or 2 is a pipe, socket or terminal. For a
+// process that hides its descriptors it is false, which errs towards sparing.
+func attached(pid int) bool {
+	for _, fd := range []string{"0", "1", "2"} {
+		target, _ := os.Readlink(path(pid, "fd/"+fd))
+		for _, prefix := range []string{"pipe:", "socket:", "/dev/pts/", "/dev/tty"} {
+			if strings.HasPrefix(target, prefix) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// writesTo reports whether a process's stderr is the pipe with this inode.
+func writesTo(pid int, pipe uint64) bool {
+	target, _ := os.Readlink(path(pid, "fd/2"))
+	return target == "pipe:["+strconv.FormatUint(pipe, 10)+"]"
+}
+
+// work includes the children that the process has reaped.
+func work(pid int) Work {
+	io := readFile(path(pid, "io"))
+	total := Work{Bytes: field(io, "rchar:") + field(io, "wchar:")}
+	if _, f := stat(pid); len(f) > 17 {
+		total.CPU = tick * time.Duration(number(f[14])+number(f[15])+number(f[16])+number(f[17]))
+	}
+	return total
+}
+
+// Memory returns a process's proportional set size in bytes.
+func Memory(pid int) int64 { return field(readFile(path(pid, "smaps_rollup")), "Pss:") << 10 }
+
+// Boot names the boot and the pid namespace within which an ID has meaning.
+func Boot() string {
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return strings.TrimSpace(readFile("/proc/sys/kernel/random/boot_id")) + " " + namespace
+}
+
+// Namespaces names this process's view of the machine.
+func Namespaces() string {
+	var all string
+	for _, kind := range []string{"mnt", "net", "pid", "user", "ipc", "uts", "cgroup"} {
+		namespace, _ := os.Readlink("/proc/self/ns/" + kind)
+		all += namespace
+	}
+	return all
+}
+
+// AdoptOrphans makes descendants that lose their parent children of this process.
+func AdoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// ExitHandle returns a descriptor that becomes readable when pid exits.
+func ExitHandle(pid int) (int, error) { return unix.PidfdOpen(pid, 0) }

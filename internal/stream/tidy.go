@@ -1,0 +1,29 @@
+package stream
+
+import (
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/mcpshim/mcpshim/internal/clock"
+)
+
+// Tidier gives back the memory of large messages. It waits a moment first, so
+// that a run of them reuses the same pages.
+type Tidier struct{ at clock.Time }
+
+// Step belongs in every turn of the loop, where no taken line is still in use.
+func (t *Tidier) Step(alarm *clock.Alarm, streams ...*Stream) {
+	if alarm.Due(t.at) {
+		t.at = 0
+		for _, s := range streams {
+			if s != nil {
+				s.Shrink()
+			}
+		}
+		debug.FreeOSMemory()
+	}
+	if t.at == 0 && slices.ContainsFunc(streams, func(s *Stream) bool { return s != nil && s.Swollen() }) {
+		t.at = alarm.After(2 * time.Second)
+	}
+}
