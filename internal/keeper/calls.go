@@ -1,0 +1,192 @@
+package keeper
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/mcpshim/mcpshim/internal/link"
+	"github.com/mcpshim/mcpshim/internal/wire"
+)
+
+// call is a request that the server has been sent and has not answered.
+type call struct {
+	// Either the keeper's own,
+	answered func(wire.Answer)
+
+	// or a client's. Its upstream id serves as its progress token too.
+	client    *client
+	seq       uint64
+	upstream  int64
+	method    string
+	id, token wire.Value // as the host wrote them
+	offset    int64      // where it begins in the server's input
+	severity  int        // the log level that it asked for, in 2026-07-28
+	taskID    string     // the task that it is about
+	makesTask bool       // its result may be a task
+	abandoned bool       // cancelled, or its client left; it may still be running
+	finished  bool
+}
+
+// ask sends a request of the keeper's own, and returns its id.
+func (k *keeper) ask(method string, params wire.Value, answered func(wire.Answer)) int64 {
+	k.lastID++
+	k.open[k.lastID] = &call{method: method, answered: answered}
+	k.server.send(wire.Request(wire.Number(k.lastID), method, params))
+	return k.lastID
+}
+
+func ignore(wire.Answer) {}
+
+// request sends a client's request on, under an id that no other client has.
+func (k *keeper) request(c *client, seq uint64, raw wire.Value) {
+	m, err := wire.Parse(raw)
+	if err != nil {
+		return
+	}
+	c.release = release{}
+	if !c.called && len(k.callers) < 2 {
+		k.callers = append(k.callers, c)
+	}
+	c.called = true
+	if m.Method == wire.Subscribe || m.Method == wire.Unsubscribe {
+		k.changeSubscription(c, seq, m)
+		return
+	}
+	k.lastID++
+	r := &call{client: c, seq: seq, upstream: k.lastID, method: m.Method, id: m.ID.Clone(), offset: k.server.sent, makesTask: k.start.Opening.Modern()}
+	var token wire.Value
+	for name, value := range m.Params.Members() {
+		switch string(name) {
+		case "_meta":
+			token, r.severity = value.Get("progressToken"), wire.Severity(value.Get(wire.MetaLogLevel).Text())
+		case "task":
+			r.makesTask = true
+		case "taskId":
+			r.taskID = value.Text()
+		}
+	}
+	if t := k.tasks[r.taskID]; strings.HasPrefix(m.Method, "tasks/") && t != nil && t.call.client != c {
+		c.Send(link.KindReply, seq, wire.Failure(wire.CodeInvalidParams, "task not found").To(m.ID))
+		return
+	}
+	k.open[r.upstream], c.calls[seq] = r, r
+	id := wire.Number(r.upstream)
+	if token == nil || token.Is('n') {
+		before, after := raw.Around(m.ID)
+		k.server.send(before, id, after)
+		return
+	}
+	r.token = token.Clone()
+	first, second := m.ID, token
+	if cap(first) < cap(second) {
+		first, second = second, first
+	}
+	before, rest := raw.Around(first)
+	between, after := wire.Value(rest).Around(second)
+	k.server.send(before, id, between, id, after)
+}
+
+// cancel passes a cancellation on, unless its request has been answered.
+func (k *keeper) cancel(c *client, seq uint64, raw wire.Value) {
+	if r := c.calls[seq]; r != nil {
+		k.server.send(raw.Set(wire.Number(r.upstream), "params", "requestId"))
+		k.abandon(r)
+	}
+}
+
+func (k *keeper) abandon(r *call) {
+	r.abandoned = true
+	delete(r.client.calls, r.seq)
+	k.beginProbe()
+}
+
+// readServer handles the server's output.
+func (k *keeper) readServer() {
+	k.readStderr()
+	for {
+		line, ok, err := k.server.stdout.Line()
+		if !ok {
+			return
+		}
+		raw := wire.Trim(line)
+		if batch := wire.Batch(raw); batch != nil {
+			for _, item := range batch {
+				k.fromServer(item, nil)
+			}
+		} else if len(raw) > 0 {
+			k.fromServer(raw, err)
+		}
+	}
+}
+
+func (k *keeper) fromServer(raw wire.Value, fault error) {
+	m, err := wire.Parse(raw)
+	if fault != nil || err != nil || !m.Versioned {
+		k.junk(raw, cmp.Or(fault, err))
+		return
+	}
+	k.probe = probe{}
+	k.stirred()
+	switch {
+	case m.Method == "":
+		k.response(m)
+	case m.ID != nil:
+		k.serverRequest(m)
+	default:
+		k.notification(m)
+	}
+}
+
+// junk logs a line that cannot be relayed, and fails the request that it was
+// meant to answer, if that can be told.
+func (k *keeper) junk(raw wire.Value, fault error) {
+	id, isResponse := wire.Salvage(raw)
+	isMessage := fault != nil && id != nil && bytes.Contains(raw, []byte(`"jsonrpc"`))
+	switch {
+	case isMessage && isResponse:
+		k.log.Printf("the server's reply to request %s was not relayed: %v", id, fault)
+		m, _ := wire.Parse(wire.Failure(wire.CodeInternal, "the server's reply was not relayed: "+fault.Error()).To(id))
+		k.response(m)
+	case isMessage && errors.Is(fault, wire.ErrTooLarge):
+		k.server.send(wire.Failure(wire.CodeInvalidRequest, fault.Error()).To(id))
+	default:
+		k.log.Write("stdout", raw)
+	}
+}
+
+// response returns a reply to its client, with the host's own id.
+func (k *keeper) response(m wire.Message) {
+	upstream := m.ID.Int()
+	r := k.open[upstream]
+	if r == nil {
+		if m.ID == nil {
+			k.log.Write("stdout", m.Raw)
+		}
+		return
+	}
+	delete(k.open, upstream)
+	if r.answered != nil {
+		r.answered(m.Answer())
+		return
+	}
+	r.finished = true
+	m = k.noteTasks(r, m)
+	if m.Error != nil {
+		for elicitation := range m.Error.Get("data", "elicitations").Items() {
+			k.noteElicitation(r.client, elicitation)
+		}
+	}
+	if r.abandoned {
+		return
+	}
+	c := r.client
+	delete(c.calls, r.seq)
+	if c.Backlog() > fullBacklog {
+		c.Send(link.KindReply, r.seq, wire.Failure(wire.CodeInternal, "the request ran, but its reply was dropped: the host has 128 MiB unread").To(r.id))
+		return
+	}
+	before, after := m.Raw.Around(m.ID)
+	c.Send(link.KindReply, r.seq, before, r.id, after)
+}

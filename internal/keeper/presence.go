@@ -1,0 +1,220 @@
+package keeper
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcpshim/mcpshim/internal/clock"
+	"github.com/mcpshim/mcpshim/internal/display"
+	"github.com/mcpshim/mcpshim/internal/link"
+	"github.com/mcpshim/mcpshim/internal/stream"
+	"github.com/mcpshim/mcpshim/registry"
+)
+
+const (
+	briskRound = 250 * time.Millisecond // after traffic, when helpers get started
+	slowRound  = 4 * time.Second
+	// slotLimit is how long a start that hangs may keep others waiting.
+	slotLimit = 30 * time.Second
+)
+
+// presence is the keeper's place in the registry.
+type presence struct {
+	registry registry.Registry // "" if it cannot be used
+	home     seat              // its lockfile holds the record
+	// The handshake key, if that differs. Clients that cannot know their roots
+	// yet get the handshake here instead of starting a process for it.
+	lobby seat
+	slots []*registry.Lock
+
+	began, lastRound, nextRound clock.Time
+}
+
+// seat is a held key and its socket. The zero value is an empty seat.
+type seat struct {
+	lock     *registry.Lock
+	listener *stream.Stream
+}
+
+// occupy listens under a lock. A lock with no socket would keep clients waiting.
+func occupy(lock *registry.Lock) (seat, error) {
+	lock.Finish()
+	lock.Clear()
+	fd, err := lock.Listen()
+	if err != nil {
+		lock.Release()
+		return seat{}, err
+	}
+	return seat{lock, stream.New(fd, stream.Notice)}, nil
+}
+
+func (p *presence) take(key string) (seat, error) {
+	if p.registry == "" {
+		return seat{}, errors.ErrUnsupported
+	}
+	lock, err := p.registry.TryLock(key)
+	if err != nil {
+		return seat{}, err
+	}
+	return occupy(lock)
+}
+
+func (s *seat) holds(key string) bool { return s.lock != nil && s.lock.Key == key }
+
+func (s *seat) sound() bool { return s.lock != nil && s.lock.Intact() && s.lock.Reachable() }
+
+func (s *seat) unlisten() {
+	if s.listener != nil {
+		s.lock.Unlisten()
+		s.listener.Close()
+		s.listener = nil
+	}
+}
+
+func (s *seat) vacate() {
+	if s.unlisten(); s.lock != nil {
+		s.lock.Release()
+		s.lock = nil
+	}
+}
+
+// inherit takes over the locks that the shim passed after the link's descriptor.
+func (k *keeper) inherit(fd int) {
+	unix.CloseOnExec(fd)
+	k.slots = k.start.Slots
+	for i, lock := range k.start.Locks() {
+		lock.FD = fd + 1 + i
+		unix.CloseOnExec(lock.FD)
+	}
+	if lock := k.start.Lock; lock != nil {
+		var err error
+		if k.home, err = occupy(lock); err != nil {
+			k.log.Printf("not shared: cannot listen in %s: %v", lock.Registry, err)
+		} else {
+			k.registry = lock.Registry
+		}
+	}
+	k.began = clock.Now()
+	k.nextRound = k.began
+}
+
+// move makes key the keeper's home, unless another keeper has it.
+func (k *keeper) move(key string) bool {
+	if k.home.holds(key) {
+		return true
+	}
+	next, err := k.take(key)
+	if errors.Is(err, registry.ErrHeld) {
+		return false
+	} else if err != nil {
+		return true // with no registry, nobody else can find this process
+	}
+	previous := k.home
+	k.home = next
+	k.publish()
+	if previous.holds(k.start.Identity.HandshakeKey()) {
+		previous.lock.Clear()
+		k.lobby = previous
+	} else {
+		previous.vacate()
+	}
+	return true
+}
+
+func (k *keeper) publish() {
+	if k.home.lock != nil {
+		registry.Publish(k.home.lock, registry.Server{
+			Name: k.start.Settings.Name, Location: k.start.Identity.Dir, Command: display.MaskArgs(k.start.Command),
+			Keeper: k.id, Tree: k.server.tree, Started: k.learned, Private: cmp.Or(k.start.Private, k.unshareable()),
+		})
+	}
+}
+
+func (k *keeper) accept() {
+	for _, listener := range [...]*stream.Stream{k.home.listener, k.lobby.listener} {
+		for listener != nil && listener.Ready {
+			fd, err := registry.Accept(listener.FD)
+			if err != nil {
+				// With no descriptor to spare, try again next round instead of spinning.
+				listener.Paused = errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
+				break
+			}
+			c := &client{Conn: link.NewConn(fd), calls: map[uint64]*call{}}
+			c.Fill()
+			k.clients = append(k.clients, c)
+		}
+	}
+}
+
+// stirred brings the next round forward: the server may have started a helper.
+func (k *keeper) stirred() { k.nextRound = min(k.nextRound, k.lastRound.Add(briskRound)) }
+
+// stepPresence keeps the record current, and mends what a tmp cleaner removed.
+func (k *keeper) stepPresence() {
+	if k.slots != nil && (len(k.callers) > 0 || k.ready && !k.start.Learning || k.alarm.Due(k.began.Add(slotLimit))) {
+		k.releaseSlots()
+	}
+	if !k.alarm.Due(k.nextRound) {
+		return
+	}
+	k.lastRound = k.alarm.Now
+	k.nextRound = k.alarm.After(min(max(k.alarm.Now.Sub(k.began), 50*time.Millisecond), slowRound))
+	if k.server.tree.Refresh() {
+		k.publish()
+	}
+	if k.registry == "" {
+		return
+	}
+	if !k.home.sound() {
+		k.reseat()
+	}
+	if lobby := k.start.Identity.HandshakeKey(); k.start.Private == "" && !k.home.holds(lobby) && !k.lobby.sound() {
+		k.lobby.vacate()
+		if k.binding != nil && k.binding.Key != lobby && k.home.holds(k.binding.Key) {
+			k.lobby, _ = k.take(lobby)
+		}
+	}
+	for _, listener := range []*stream.Stream{k.home.listener, k.lobby.listener} {
+		if listener != nil {
+			listener.Paused = false
+		}
+	}
+}
+
+// reseat takes the key again. If a successor already has it, this keeper
+// drains: it serves the clients it has, under a key that only gc and ps read.
+func (k *keeper) reseat() {
+	key := k.start.Lock.Key
+	if k.binding != nil {
+		key = k.binding.Key
+	}
+	k.home.vacate()
+	if !k.move(key) {
+		k.log.Printf("its lockfile was deleted and another copy has started: taking no new clients")
+		k.move(registry.PrivateKey(key, k.id))
+	}
+}
+
+func (k *keeper) releaseSlots() {
+	for _, slot := range k.slots {
+		slot.Release()
+	}
+	k.slots = nil
+}
+
+// withdraw leaves the registry. A tree that would not die stays on record for gc.
+func (k *keeper) withdraw(stopped bool) {
+	k.lobby.vacate()
+	if stopped {
+		k.home.vacate()
+	} else if k.home.lock != nil {
+		k.home.lock.Close()
+	}
+	k.releaseSlots()
+	if k.registry != "" {
+		k.registry.SweepClients()
+	}
+}

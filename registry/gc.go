@@ -1,0 +1,95 @@
+package registry
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpshim/mcpshim/internal/proc"
+)
+
+// Leftover is a key whose holder died without cleaning up.
+type Leftover struct {
+	Key     string
+	Server  Server      // if the key was a server's
+	Orphans []proc.Info // what was still running of its tree
+	Failed  bool        // some of them could not be stopped
+}
+
+func leftoverOf(key string, record []byte) Leftover {
+	left := Leftover{Key: key}
+	if server, ok := decode[Server](record); ok && strings.HasPrefix(key, serverPrefix) {
+		left.Server = server
+		left.Server.Tree.Recover()
+		left.Orphans = left.Server.Tree.Ours()
+	}
+	return left
+}
+
+// Finish stops whatever the last holder of this lock left running.
+func (l *Lock) Finish() Leftover {
+	left := leftoverOf(l.Key, readRecord(l.FD))
+	left.Failed = len(left.Orphans) > 0 && !left.Server.Tree.Stop(time.Sleep)
+	return left
+}
+
+// Sweep finishes and removes a key, or fails with ErrHeld.
+func (r Registry) Sweep(key string) (Leftover, error) {
+	lock, err := r.TryLock(key)
+	if err != nil {
+		return Leftover{}, err
+	}
+	left := lock.Finish()
+	if left.Failed {
+		lock.Close() // the record stays for the next try
+	} else {
+		lock.Release()
+	}
+	return left, nil
+}
+
+// SweepClients removes the records of shims that were killed.
+func (r Registry) SweepClients() {
+	keys, _ := r.keys(clientPrefix)
+	for _, key := range keys {
+		if !r.Held(key) {
+			_, _ = r.Sweep(key)
+		}
+	}
+}
+
+// Collect sweeps every stale key. With dryRun it only reports them.
+func (r Registry) Collect(dryRun bool) ([]Leftover, error) {
+	keys, err := r.keys("")
+	var (
+		found   []Leftover
+		mutex   sync.Mutex
+		workers sync.WaitGroup
+		// Each stubborn tree takes four seconds, so they are stopped side by side.
+		limit = make(chan struct{}, 128)
+	)
+	for _, key := range keys {
+		record, held := r.inspect(key)
+		if held {
+			continue
+		} else if dryRun {
+			found = append(found, leftoverOf(key, record))
+			continue
+		}
+		limit <- struct{}{}
+		workers.Go(func() {
+			left, sweepErr := r.Sweep(key)
+			<-limit
+			mutex.Lock()
+			defer mutex.Unlock()
+			if sweepErr == nil {
+				found = append(found, left)
+			} else if !errors.Is(sweepErr, ErrHeld) {
+				err = errors.Join(err, sweepErr)
+			}
+		})
+	}
+	workers.Wait()
+	return found, err
+}

@@ -1,0 +1,62 @@
+package registry
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"time"
+)
+
+// Slots are locks that bound the starts which no call is waiting for.
+const (
+	checkSlots = 2
+	// learnSlots is generous, so that one host's servers all start side by side.
+	learnSlots = 12
+	// firstStartAlone is how long a command's first start has no company:
+	// parallel npx installs corrupt their cache.
+	firstStartAlone = 5 * time.Second
+)
+
+func slotKey(pool string, n int) string { return slotPrefix + pool + "-" + strconv.Itoa(n) }
+
+func (r Registry) takeSlot(pool string, size int) (lock *Lock, err error) {
+	for n := range size {
+		if lock, err = r.TryLock(slotKey(pool, n)); !errors.Is(err, ErrHeld) {
+			break
+		}
+	}
+	return lock, err
+}
+
+// takeSlots takes one slot of each pool, or none.
+func (r Registry) takeSlots(first string, firstSize int, second string, secondSize int) ([]*Lock, error) {
+	a, err := r.takeSlot(first, firstSize)
+	if err != nil {
+		return nil, err
+	}
+	b, err := r.takeSlot(second, secondSize)
+	if err != nil {
+		a.Release()
+		return nil, err
+	}
+	return []*Lock{a, b}, nil
+}
+
+// CheckSlots admits a background check of a command, or fails with ErrHeld.
+func (r Registry) CheckSlots(command string) ([]*Lock, error) {
+	return r.takeSlots("check", checkSlots, command, 2)
+}
+
+// LearnSlots admits a start whose only purpose is to learn a catalog, or fails
+// with ErrHeld. A command's second start at a time counts as a check.
+func (r Registry) LearnSlots(command string, startedBefore bool) ([]*Lock, error) {
+	locks, err := r.takeSlots(command, 1, "learn", learnSlots)
+	if !errors.Is(err, ErrHeld) {
+		return locks, err
+	}
+	first, statErr := os.Stat(r.path(slotKey(command, 0), lockSuffix))
+	if statErr != nil || !startedBefore && time.Since(first.ModTime()) < firstStartAlone {
+		return nil, ErrHeld
+	}
+	return r.CheckSlots(command)
+}
