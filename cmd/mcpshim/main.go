@@ -22,7 +22,10 @@ const (
 type usageError struct{ error }
 
 func main() {
-	err := newRootCommand().Execute()
+	handled, err := serve(os.Args[1:])
+	if !handled {
+		err = newRootCommand().Execute()
+	}
 	if err == nil {
 		return
 	}

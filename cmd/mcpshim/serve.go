@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mcpshim/mcpshim/heartbeat"
+	"github.com/mcpshim/mcpshim/internal/keeper"
+	"github.com/mcpshim/mcpshim/internal/paths"
+	"github.com/mcpshim/mcpshim/internal/self"
+	"github.com/mcpshim/mcpshim/internal/settings"
+	"github.com/mcpshim/mcpshim/shim"
+)
+
+// serve runs the shim or a background role, if args ask for one. These start
+// by the hundred, so they do not build the tree of commands.
+func serve(args []string) (handled bool, err error) {
+	if len(args) == 0 {
+		return false, nil
+	}
+	switch args[0] {
+	case self.RoleDetach:
+		return true, self.Detach(args[1:])
+	case self.RoleKeeper:
+		self.RestoreName()
+		return true, keeper.Main()
+	case self.RoleWatcher:
+		self.RestoreName()
+		return true, heartbeat.Watch(args[1:])
+	case self.RoleResume:
+		self.RestoreName()
+		return true, shim.Resume(args[1:])
+	}
+	if !strings.HasPrefix(args[0], "-") || !slices.Contains(args, "--") {
+		return false, nil
+	}
+	var flags settings.Flags
+	set := pflag.NewFlagSet("mcpshim", pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	flags.Register(set)
+	switch err := set.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		return false, nil
+	case err != nil:
+		return true, usageError{err}
+	case set.ArgsLenAtDash() != 0 && set.NArg() > 0:
+		return true, usageError{fmt.Errorf(`%q has to come after "--", as part of the server's command`, set.Arg(0))}
+	case set.NArg() == 0:
+		return true, usageError{errors.New(`the server's command is missing after "--"`)}
+	}
+	dirs := paths.Find()
+	file := settings.Load(dirs.Config)
+	if len(file.Problems) > 0 {
+		fmt.Fprintf(os.Stderr, "mcpshim: %s has a mistake; \"mcpshim doctor\" shows it\n", dirs.Config)
+	}
+	return true, shim.Run(set.Args(), file.For(flags, set.Args()), dirs)
+}

@@ -1,0 +1,45 @@
+// Package heartbeat tells whether a shim's host is still there, and parks a
+// shim while its host has nothing to say.
+package heartbeat
+
+import (
+	"os"
+	"slices"
+
+	"github.com/mcpshim/mcpshim/internal/proc"
+)
+
+// Host is the program that started this process.
+type Host struct {
+	proc.ID     // past any shell that it launched us through
+	Parent  int // our direct parent
+	Handle  int // readable once the parent has exited; -1 if the system has no such thing
+}
+
+// FindHost identifies the host and begins to watch it.
+func FindHost() Host {
+	host := Host{Parent: os.Getppid(), Handle: -1}
+	if handle, err := proc.ExitHandle(host.Parent); err == nil {
+		host.Handle = handle
+	}
+	ancestor, _ := proc.Read(host.Parent)
+	for ancestor.Parent > 1 && isLauncher(ancestor) {
+		ancestor, _ = proc.Read(ancestor.Parent)
+	}
+	host.ID = ancestor.ID
+	return host
+}
+
+func isLauncher(p proc.Info) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, p.Name) &&
+		slices.ContainsFunc(proc.Args(p.PID), func(arg string) bool { return arg == "-c" || arg == "-lc" })
+}
+
+// Gone reports whether the parent has exited.
+func (h Host) Gone() bool { return os.Getppid() != h.Parent }
+
+// Stopped reports whether the host is suspended, by Ctrl-Z or a debugger.
+func (h Host) Stopped() bool {
+	info, _ := h.Read()
+	return info.Stopped
+}

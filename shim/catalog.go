@@ -1,0 +1,155 @@
+package shim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/mcpshim/mcpshim/internal/catalog"
+	"github.com/mcpshim/mcpshim/internal/clock"
+	"github.com/mcpshim/mcpshim/internal/link"
+	"github.com/mcpshim/mcpshim/internal/settings"
+	"github.com/mcpshim/mcpshim/registry"
+)
+
+const (
+	// lookLasts lets a handshake and the lists after it share one look.
+	lookLasts = 80 * time.Millisecond
+
+	firstCheckWait = 500 * time.Millisecond
+	lastCheckWait  = 12 * time.Second
+)
+
+// look is what the command and the disk were last seen to hold.
+type look struct {
+	at    clock.Time
+	id    registry.Identity
+	err   error // the command cannot be run
+	entry *catalog.Entry
+	roots string // for which entry was loaded
+	done  bool
+}
+
+// identify works out what the command means now. It must not be called while
+// a server is held, because the Address has to stay that server's.
+func (s *shim) identify() {
+	if s.look.at != 0 && s.alarm.Now.Sub(s.look.at) < lookLasts {
+		return
+	}
+	opening := s.Session.Opening
+	id, err := registry.Identify(s.Command, s.Env, s.Settings.Noise, []registry.Part{
+		{Name: "mcpshim version", Value: link.Version},
+		{Name: "settings", Value: fmt.Sprint(s.Settings.Share == settings.ShareAlways, s.Settings.PTY, s.Settings.StatefulTools)},
+		{Name: "protocol version", Value: opening.Method + " " + opening.Version()},
+		{Name: "client name", Value: opening.ClientName()},
+		{Name: "client capabilities", Value: string(opening.Capabilities())},
+	})
+	s.look = look{at: s.alarm.Now, id: id, err: err}
+	s.Session.Address = catalog.Address{Dir: s.Dirs.Cache, Family: id.Family, Place: id.Place, Files: id.Files}
+	if s.Group == "" && err == nil {
+		s.Group = registry.ClientGroup(s.Host.ID, s.Settings.Name, id.Server)
+		s.Record.Location = id.Dir
+	}
+}
+
+// stored returns the entry that this client may be served from, or nil.
+func (s *shim) stored() *catalog.Entry {
+	address, roots := s.Session.Address, s.Session.Roots
+	var entry *catalog.Entry
+	if address.Roots = roots.Digest; roots.Settled && roots.Digest != link.UnknownRoots {
+		entry = address.Load()
+	} else {
+		entry = address.LoadAnyRoots()
+	}
+	// Codex ignores list_changed, so its first list has to be right.
+	if strings.Contains(strings.ToLower(s.Session.Opening.ClientName()), "codex") {
+		if entry != nil && !s.Session.Check.Judged && s.Hold == nil && s.doubts(entry) {
+			return nil
+		}
+	} else if entry == nil {
+		entry = address.Borrow()
+	}
+	return entry
+}
+
+func (s *shim) doubts(entry *catalog.Entry) bool {
+	return entry.Doubtful(time.Now()) || catalog.EditedSince(catalog.SourceTrees(s.Command, s.look.id), entry.Learned)
+}
+
+// consult returns the catalog, or nil, and takes in what it says.
+func (s *shim) consult() *catalog.Entry {
+	if s.identify(); s.look.err != nil {
+		return nil
+	}
+	session, look := &s.Session, &s.look
+	if roots := session.Roots; !look.done || roots.Settled && look.roots != roots.Digest {
+		look.entry, look.roots, look.done = s.stored(), roots.Digest, true
+		if look.entry != nil && !look.entry.Borrowed && !roots.Settled {
+			look.roots = look.entry.Roots
+		}
+	}
+	entry := look.entry
+	if entry == nil {
+		return nil
+	}
+	if !session.Traits.Observed {
+		session.Traits = entry.Traits
+	}
+	if session.Roots.Settled {
+		session.Stored = true
+		for kind := range catalog.Kinds {
+			if l := &session.Lists[kind]; entry.Lists[kind].Known() && (kind != catalog.Resources || !l.Swept) {
+				l.adopt(entry.Lists[kind])
+			}
+		}
+	}
+	return entry
+}
+
+// judgeCatalog schedules the one check of a doubtful catalog. It runs after the
+// host has had its first list, because scanning sources takes time.
+func (s *shim) judgeCatalog() {
+	session := &s.Session
+	if session.Check.Judged || !session.Roots.Settled || session.Greeting == nil {
+		return
+	}
+	if session.Lists[catalog.Tools].Served || s.Hold != nil || s.alarm.Due(s.LastHeard.Add(lookLasts/2)) {
+		if s.Hold == nil {
+			if entry := s.consult(); entry != nil && s.doubts(entry) {
+				s.scheduleCheck(entry.Learned)
+			}
+		}
+		session.Check.Judged = true
+	}
+}
+
+func (s *shim) scheduleCheck(learned time.Time) {
+	s.Session.Check = check{Judged: true, At: s.alarm.Now, Learned: learned}
+}
+
+// checkDue reports whether to run the check now. Another client may have done it meanwhile.
+func (s *shim) checkDue() bool {
+	check := &s.Session.Check
+	if !s.alarm.Due(check.At) {
+		return false
+	}
+	entry := s.consult()
+	if entry != nil && !entry.Borrowed && !entry.Learned.Equal(check.Learned) {
+		check.At = 0
+		s.announceLists()
+	} else if s.privateBecause() != "" && s.registry.HasPrivateCopy(s.look.id.HandshakeKey()) {
+		// Never beside a live copy. If that is a check too, it will soon be over.
+		if s.postponeCheck(); check.Wait == lastCheckWait {
+			check.At = 0
+		}
+		return false
+	}
+	return check.At != 0
+}
+
+func (s *shim) postponeCheck() {
+	check := &s.Session.Check
+	check.Wait = min(max(2*check.Wait, firstCheckWait), lastCheckWait)
+	check.At = s.alarm.After(check.Wait/2 + rand.N(check.Wait))
+}
