@@ -39,6 +39,13 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "mcpshim", Version: version, SilenceErrors: true, SilenceUsage: true}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
-	root.AddCommand(newInstallCommand(), newUninstallCommand())
+	root.AddCommand(newInstallCommand(), newUninstallCommand(), newPSCommand(), newGCCommand())
 	return root
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError{fmt.Errorf("%s takes no arguments, but got %q", cmd.Name(), args[0])}
+	}
+	return nil
 }
