@@ -26,7 +26,15 @@ func Digest(values ...string) string {
 		data = append(binary.AppendUvarint(data, uint64(len(value))), value...)
 	}
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
+	return hex.EncodeToString(sum[:digestSize])
+}
+
+const digestSize = 12
+
+// IsDigest reports whether text could have come from Digest.
+func IsDigest(text string) bool {
+	raw, err := hex.DecodeString(text)
+	return err == nil && len(raw) == digestSize
 }
 
 func digestParts(parts []Part) string {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -129,6 +130,13 @@ func (r Registry) Held(key string) bool {
 	return held
 }
 
+// isKey keeps gc off other programs' files: MCPSHIM_HOME may already have had a "run".
+func isKey(name string) bool {
+	kind, rest, _ := strings.Cut(name, "-")
+	first, _, _ := strings.Cut(rest, "-")
+	return slices.Contains([]string{serverPrefix, clientPrefix, slotPrefix, watcherPrefix}, kind+"-") && IsDigest(first)
+}
+
 // keys lists the keys with a prefix that have a lockfile or a socket.
 func (r Registry) keys(prefix string) ([]string, error) {
 	if err := paths.CheckPrivate(string(r)); errors.Is(err, os.ErrNotExist) {
@@ -142,7 +150,7 @@ func (r Registry) keys(prefix string) ([]string, error) {
 	for _, entry := range entries {
 		suffix := filepath.Ext(entry.Name())
 		key := strings.TrimSuffix(entry.Name(), suffix)
-		if (suffix == lockSuffix || suffix == socketSuffix) && strings.HasPrefix(key, prefix) && !seen[key] {
+		if (suffix == lockSuffix || suffix == socketSuffix) && strings.HasPrefix(key, prefix) && isKey(key) && !seen[key] {
 			keys, seen[key] = append(keys, key), true
 		}
 	}

@@ -81,6 +81,12 @@ func (r Registry) Clients(group string) (clients []Client, err error) {
 	return clients, err
 }
 
+// CountClients estimates the number of shims, without opening their records.
+func (r Registry) CountClients() int {
+	keys, _ := r.keys(clientPrefix)
+	return len(keys)
+}
+
 // HasPrivateCopy reports whether any client runs a server of its own under a handshake key.
 func (r Registry) HasPrivateCopy(handshakeKey string) (found bool) {
 	_ = living(r, handshakeKey+"-", func(string, Server) { found = true })

@@ -17,7 +17,7 @@ const (
 	firstStartAlone = 5 * time.Second
 )
 
-func slotKey(pool string, n int) string { return slotPrefix + pool + "-" + strconv.Itoa(n) }
+func slotKey(pool string, n int) string { return slotPrefix + Digest(pool) + "-" + strconv.Itoa(n) }
 
 func (r Registry) takeSlot(pool string, size int) (lock *Lock, err error) {
 	for n := range size {

@@ -17,8 +17,11 @@ const (
 	// lookLasts lets a handshake and the lists after it share one look.
 	lookLasts = 80 * time.Millisecond
 
-	firstCheckWait = 500 * time.Millisecond
-	lastCheckWait  = 12 * time.Second
+	shortestCheckWait = 500 * time.Millisecond
+	// checkWaitPerClient keeps the rate of tries even, however many are waiting.
+	checkWaitPerClient = 40 * time.Millisecond
+	// liveCopyWait is long enough for another client's check to end.
+	liveCopyWait = 30 * time.Second
 )
 
 // look is what the command and the disk were last seen to hold.
@@ -125,7 +128,7 @@ func (s *shim) judgeCatalog() {
 }
 
 func (s *shim) scheduleCheck(learned time.Time) {
-	s.Session.Check = check{Judged: true, At: s.alarm.Now, Learned: learned}
+	s.Session.Check = check{Judged: true, Since: s.alarm.Now, At: s.alarm.Now, Learned: learned}
 }
 
 // checkDue reports whether to run the check now. Another client may have done it meanwhile.
@@ -140,7 +143,7 @@ func (s *shim) checkDue() bool {
 		s.announceLists()
 	} else if s.privateBecause() != "" && s.registry.HasPrivateCopy(s.look.id.HandshakeKey()) {
 		// Never beside a live copy. If that is a check too, it will soon be over.
-		if s.postponeCheck(); check.Wait == lastCheckWait {
+		if s.postponeCheck(); s.alarm.Now.Sub(check.Since) > liveCopyWait {
 			check.At = 0
 		}
 		return false
@@ -150,6 +153,6 @@ func (s *shim) checkDue() bool {
 
 func (s *shim) postponeCheck() {
 	check := &s.Session.Check
-	check.Wait = min(max(2*check.Wait, firstCheckWait), lastCheckWait)
+	check.Wait = max(shortestCheckWait, min(2*check.Wait, checkWaitPerClient*time.Duration(s.registry.CountClients())))
 	check.At = s.alarm.After(check.Wait/2 + rand.N(check.Wait))
 }

@@ -44,9 +44,9 @@ type dial struct {
 	Tries    int // of those, the ones that a handshake or list has sat through
 	FailedAt clock.Time
 
-	Predecessor string // the key of a copy that is being stopped
-	Evicted     string // why the next copy has to be private
-	Suspended   bool   // by "mcpshim stop": only a request starts it again
+	Predecessor proc.ID // the keeper of a copy that is being stopped, perhaps under another key
+	Evicted     string  // why the next copy has to be private
+	Suspended   bool    // by "mcpshim stop": only a request starts it again
 }
 
 func (s *shim) eager() bool { return s.Settings.Eager || s.Session.Traits.Pushes != "" }
@@ -111,7 +111,7 @@ func (s *shim) stepConnect() {
 		s.giveUp("the server cannot be started: " + err.Error())
 		s.alarm.After(restartDelay(d.Failures+1, false))
 	default:
-		d.Since, d.RetryAt, d.Predecessor, d.Suspended = 0, 0, "", false
+		d.Since, d.RetryAt, d.Predecessor, d.Suspended = 0, 0, proc.ID{}, false
 	}
 }
 
@@ -119,7 +119,7 @@ var errNoSlot = errors.New("too many servers are starting")
 
 func (s *shim) connect(need need) error {
 	d, id := &s.Dial, s.look.id
-	if d.Predecessor != "" && s.alarm.Now.Sub(d.Since) < predecessorWait && s.registry.Held(d.Predecessor) {
+	if d.Predecessor.PID != 0 && s.alarm.Now.Sub(d.Since) < predecessorWait && d.Predecessor.Alive() {
 		return registry.ErrHeld
 	}
 	start := link.Start{

@@ -109,7 +109,8 @@ type memory struct {
 // check is the background check of a doubtful catalog.
 type check struct {
 	Judged  bool // there has been a catalog to doubt
-	At      clock.Time
+	Since   clock.Time
+	At      clock.Time // of the next try; 0 if none is due
 	Wait    time.Duration
 	Learned time.Time // of the entry in doubt
 }

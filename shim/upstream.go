@@ -192,9 +192,7 @@ func (s *shim) lost(gone link.Gone) {
 	if s.Memory.Holder == h.Info.Keeper {
 		s.Memory.Why, _, _ = strings.Cut(gone.Detail, "; its last output")
 	}
-	if gone.Last {
-		d.Predecessor = h.key()
-	}
+	d.Predecessor = gone.Ending
 	switch {
 	case crashed:
 		s.crashed(gone.Detail)

@@ -3,12 +3,10 @@
 package catalog
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
-	"strings"
 
 	"github.com/mcpshim/mcpshim/internal/wire"
+	"github.com/mcpshim/mcpshim/registry"
 )
 
 // Kind is one of a server's lists.
@@ -67,14 +65,12 @@ func (l List) Known() bool { return l.Digest != "" }
 // NewList makes a list of an answer and its items. Their order is left out of
 // the digest, because some servers shuffle them.
 func NewList(answer wire.Answer, items []wire.Value) List {
-	sums := make([]string, len(items))
+	digests := make([]string, len(items))
 	for i, item := range items {
-		sum := sha256.Sum256(item)
-		sums[i] = string(sum[:])
+		digests[i] = registry.Digest(string(item))
 	}
-	slices.Sort(sums)
-	sum := sha256.Sum256([]byte(strings.Join(sums, "")))
-	return List{Answer: answer, Digest: hex.EncodeToString(sum[:12]), Empty: len(items) == 0 && !answer.Failed}
+	slices.Sort(digests)
+	return List{Answer: answer, Digest: registry.Digest(digests...), Empty: len(items) == 0 && !answer.Failed}
 }
 
 // Advertise returns a handshake result that promises list_changed for every

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpshim/mcpshim/internal/paths"
 	"github.com/mcpshim/mcpshim/internal/wire"
+	"github.com/mcpshim/mcpshim/registry"
 )
 
 const (
@@ -150,10 +151,13 @@ func (a Address) Refusal() (wire.Answer, bool) {
 // ForgetRefusal undoes SaveRefusal.
 func (a Address) ForgetRefusal() { _ = os.Remove(a.path(refusalName)) }
 
-// allFiles lists the files of every family in dir.
+// allFiles lists the files of every family in dir, and nothing else that a user keeps there.
 func allFiles(dir string) (files []string) {
 	families, _ := os.ReadDir(dir)
 	for _, family := range families {
+		if !family.IsDir() || !registry.IsDigest(family.Name()) {
+			continue
+		}
 		entries, _ := os.ReadDir(filepath.Join(dir, family.Name()))
 		for _, entry := range entries {
 			files = append(files, filepath.Join(dir, family.Name(), entry.Name()))

@@ -99,7 +99,10 @@ func (k *keeper) fromClient(c *client, frame link.Frame) {
 
 // dismiss tells a client that it no longer holds the server.
 func (k *keeper) dismiss(c *client, cause link.Cause, detail string) {
-	gone := link.Gone{Cause: cause, Detail: detail, Last: k.gone != nil || k.members() == 1}
+	gone := link.Gone{Cause: cause, Detail: detail}
+	if k.gone != nil || k.members() == 1 {
+		gone.Ending = k.id
+	}
 	for seq, call := range c.calls {
 		if call.offset < k.server.received {
 			gone.Delivered = append(gone.Delivered, seq)

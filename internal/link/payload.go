@@ -81,5 +81,5 @@ type Gone struct {
 	// Delivered lists the open requests that the server may have read. It
 	// cannot have seen the others.
 	Delivered []uint64
-	Last      bool // the server is being stopped
+	Ending    proc.ID // the keeper, if it is now stopping the server
 }

@@ -4,8 +4,10 @@ package logfile
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -66,10 +68,24 @@ func (l Log) Write(source string, text []byte) {
 func Expired(dir string) (expired []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		isLog := strings.HasSuffix(strings.TrimSuffix(entry.Name(), OlderSuffix), ".log")
-		if info, err := entry.Info(); err == nil && isLog && time.Since(info.ModTime()) > keepFor {
-			expired = append(expired, filepath.Join(dir, entry.Name()))
+		path := filepath.Join(dir, entry.Name())
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > keepFor && isOurs(path) {
+			expired = append(expired, path)
 		}
 	}
 	return expired
+}
+
+// isOurs goes by the first line too: MCPSHIM_HOME may already have had a "logs".
+func isOurs(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var date, clock, source string
+	var pid int
+	_, err = fmt.Fscanf(io.LimitReader(file, 100), "%s %s [%d] %s", &date, &clock, &pid, &source)
+	return err == nil && strings.HasSuffix(strings.TrimSuffix(path, OlderSuffix), ".log") &&
+		slices.Contains([]string{"mcpshim:", "stderr:", "stdout:", "log:"}, source)
 }

@@ -2,12 +2,21 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/mcpshim/mcpshim/registry"
 	"github.com/mcpshim/mcpshim/test/kit"
 )
 
-func TestMain(m *testing.M) { kit.Main(m) }
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] == sdkServerFlag {
+		serveSDK()
+		return
+	}
+	kit.Main(m)
+}
 
 type (
 	options = kit.Options
@@ -39,4 +48,20 @@ func warm(w *kit.World, o options) {
 	c.Tools()
 	w.AwaitServers(0)
 	c.Close()
+}
+
+func records(w *kit.World) []registry.Client {
+	clients, err := registry.Registry(filepath.Join(w.Home, "run")).Clients("")
+	kit.Must(w.T, err)
+	return clients
+}
+
+// holders counts the clients that hold a server.
+func holders(w *kit.World) (count int) {
+	for _, client := range records(w) {
+		if client.Keeper.PID != 0 {
+			count++
+		}
+	}
+	return count
 }

@@ -98,6 +98,7 @@ func request(method, params string) string {
 	asked[id] = answer
 	mutex.Unlock()
 	send(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params)
+	journal("asked " + method)
 	m := <-answer
 	return string(m.Result) + string(m.Error)
 }

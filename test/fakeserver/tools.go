@@ -150,6 +150,7 @@ func callTool(m message) {
 	case "wedge":
 		mutex.Lock()
 		wedged = true
+		journal("wedged")
 		mutex.Unlock()
 		return
 	case "crash":

@@ -1,0 +1,136 @@
+package registry
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcpshim/mcpshim/internal/proc"
+)
+
+var someKey = serverPrefix + Digest("some")
+
+func mustLock(t testing.TB, r Registry, key string) *Lock {
+	lock, err := r.TryLock(key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return lock
+}
+
+// Release unlinks the file, so a rival may lock an inode that has no name.
+func TestALockHasOneHolderThoughItsFileIsUnlinked(t *testing.T) {
+	r := Registry(t.TempDir())
+	var holders, turns atomic.Int32
+	var rivals sync.WaitGroup
+	for range 8 {
+		rivals.Go(func() {
+			for turns.Load() < 2000 {
+				if lock, err := r.TryLock(someKey); err == nil {
+					if turns.Add(1); holders.Add(1) != 1 || !r.Held(someKey) {
+						t.Error("two holders")
+					}
+					holders.Add(-1)
+					lock.Release()
+				}
+			}
+		})
+	}
+	rivals.Wait()
+}
+
+func TestSocketsWorkUnderALongPath(t *testing.T) {
+	r := Registry(filepath.Join(t.TempDir(), strings.Repeat("long", 50)))
+	lock := mustLock(t, r, someKey)
+	defer lock.Release()
+	listener, err := lock.Listen()
+	near, dialErr := r.Dial(someKey)
+	far, acceptErr := Accept(listener)
+	if err := errors.Join(err, dialErr, acceptErr, unix.Close(listener), unix.Close(near), unix.Close(far)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCollectTakesOnlyStaleFilesOfOurs(t *testing.T) {
+	r := Registry(t.TempDir())
+	defer mustLock(t, r, someKey).Release()
+	stale := clientPrefix + Digest("stale")
+	mustLock(t, r, stale).Close()
+	mustLock(t, r, "server-of-another-program").Close()
+	for _, dryRun := range []bool{true, false} {
+		if found, err := r.Collect(dryRun); err != nil || len(found) != 1 || found[0].Key != stale {
+			t.Fatalf("got %+v, %v", found, err)
+		}
+	}
+	if left, _ := os.ReadDir(string(r)); len(left) != 2 {
+		t.Errorf("left: %v", left)
+	}
+}
+
+func TestSlots(t *testing.T) {
+	r := Registry(t.TempDir())
+	admits := func(locks []*Lock, err error) bool {
+		for _, lock := range locks {
+			t.Cleanup(lock.Release)
+		}
+		return err == nil
+	}
+	got := []bool{
+		admits(r.LearnSlots("a", false)), admits(r.LearnSlots("a", false)), // the very first runs alone
+		admits(r.LearnSlots("a", true)), admits(r.LearnSlots("a", true)), // two for a command
+		admits(r.CheckSlots("b")), admits(r.CheckSlots("c")), // two checks for a user
+		admits(r.LearnSlots("c", false)),
+	}
+	if want := []bool{true, false, true, false, true, false, true}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestNamedFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"server.js", "my server.py", "notes.db", "prod.env", "script"} {
+		if err := os.WriteFile(name, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for line, want := range map[string]string{
+		"server.js|--db|notes.db": "server.js;notes.db",
+		"my server.py":            "my server.py;",
+		"--env-file=prod.env|.":   "prod.env;",
+		"-c|node server.js; true": "server.js;",
+		"script":                  "script;",
+		"--db|script|missing.js":  ";script",
+	} {
+		scripts, data := namedFiles(strings.Split(line, "|"))
+		if got := strings.Join(slices.Compact(scripts), ",") + ";" + strings.Join(data, ","); got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func FuzzRecord(f *testing.F) {
+	f.Add("name", []byte(`{"tree":{"boot":"other","root":{"pid":1}}}`))
+	f.Add("two\nlines", []byte("{\"name\":\"torn"))
+	r := Registry(f.TempDir())
+	f.Fuzz(func(t *testing.T, name string, damaged []byte) {
+		lock := mustLock(t, r, someKey)
+		defer lock.Release()
+		lock.write(damaged)
+		if left := leftoverOf(someKey, readRecord(lock.FD)); len(left.Orphans) > 0 {
+			t.Fatalf("%q proves %v to be ours", damaged, left.Orphans)
+		}
+		want := Server{Key: someKey, Name: strings.ToValidUTF8(name, "?"), Keeper: proc.ID{PID: 1, Start: 1 << 63}}
+		Publish(lock, want)
+		if got, err := r.Servers(); err != nil || !reflect.DeepEqual(got, []Server{want}) {
+			t.Fatalf("got %+v, %v; want %+v", got, err, want)
+		}
+	})
+}
