@@ -49,6 +49,30 @@ func (r Registry) Sweep(key string) (Leftover, error) {
 	return left, nil
 }
 
+// Bury stops the tree of a keeper that has just been killed, from its records
+// under the given keys and from what a client was told. One client does it for all.
+func (r Registry) Bury(tree proc.Tree, keys []string) {
+	claim, err := r.TryLock(PrivateKey(keys[0], tree.Root) + "-orphaned")
+	if errors.Is(err, ErrHeld) {
+		return
+	} else if err == nil {
+		defer claim.Release()
+		Publish(claim, Server{Tree: tree})
+	}
+	for _, key := range keys {
+		// Its locks may outlast its socket by a moment.
+		for range 10 {
+			if _, err := r.Sweep(key); !errors.Is(err, ErrHeld) {
+				break
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	if tree.Recover(); len(tree.Ours()) > 0 {
+		tree.Stop(time.Sleep)
+	}
+}
+
 // SweepClients removes the records of shims that were killed.
 func (r Registry) SweepClients() {
 	keys, _ := r.keys(clientPrefix)

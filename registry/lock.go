@@ -100,7 +100,7 @@ func (l *Lock) write(record []byte) {
 
 // inspect returns a key's record, and whether its lock is held.
 func (r Registry) inspect(key string) (record []byte, held bool) {
-	fd, err := unix.Open(r.path(key, lockSuffix), unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	fd, err := unix.Open(r.path(key, lockSuffix), unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, false
 	}

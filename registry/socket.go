@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpshim/mcpshim/internal/paths"
 )
 
 // longestSocketPath is the smaller of Linux's and macOS's limits.
@@ -73,6 +75,9 @@ func (l *Lock) Reachable() bool {
 
 // Dial connects to the holder of a key. The socket does not block.
 func (r Registry) Dial(key string) (int, error) {
+	if err := paths.CheckPrivate(string(r)); err != nil {
+		return -1, err
+	}
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err != nil {
 		return -1, err

@@ -82,6 +82,7 @@ type hold struct {
 	Spawned bool // by this shim
 	Since   clock.Time
 
+	Tree    proc.Tree
 	Greeted bool
 	Binding *link.Binding // the last one sent
 	Info    link.Info

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpshim/mcpshim/internal/link"
+	"github.com/mcpshim/mcpshim/internal/proc"
 )
 
 // fill gives every field a value that is not zero. It panics on an unexported
@@ -44,7 +45,10 @@ func fill(v reflect.Value, random *rand.Rand) {
 			return
 		}
 		for i := range v.NumField() {
-			fill(v.Field(i), random)
+			// A tree's other fields belong to the keeper that made it.
+			if v.Type() != reflect.TypeFor[proc.Tree]() || v.Field(i).CanSet() {
+				fill(v.Field(i), random)
+			}
 		}
 	default:
 		panic("a state cannot hold a " + v.Kind().String())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpshim/mcpshim/internal/link"
+	"github.com/mcpshim/mcpshim/internal/proc"
 	"github.com/mcpshim/mcpshim/internal/wire"
 	"github.com/mcpshim/mcpshim/registry"
 )
@@ -90,6 +91,8 @@ func (s *shim) fromKeeper(frame link.Frame) {
 		s.stderr.write(frame.Payload)
 	case kind == link.KindGone:
 		decoded(frame, s.lost)
+	case kind == link.KindTree:
+		decoded(frame, func(tree proc.Tree) { s.Hold.Tree = tree })
 	case s.Hold.Leaving:
 	case kind == link.KindMessage:
 		s.fromServer(frame.Payload)
@@ -144,7 +147,7 @@ func (s *shim) fromServer(raw wire.Value) {
 func (s *shim) keeperDied() {
 	h := s.Hold
 	gone := link.Gone{Cause: link.Crashed, Detail: "its keeper was killed"}
-	if !h.Spawned && !h.Greeted {
+	if !h.Spawned && h.Tree.Boot == "" {
 		gone.Cause = link.Moved // it was already on its way out when we dialled
 	}
 	for seq, r := range s.Open {
@@ -153,23 +156,11 @@ func (s *shim) keeperDied() {
 		}
 	}
 	if gone.Cause == link.Crashed {
-		keys := []string{h.Key, h.key()}
+		gone.Ending = h.Tree.Root
 		s.parkAfter = s.alarm.Now.Add(predecessorWait + time.Second)
-		s.sweeps.Go(func() { sweep(s.registry, slices.Compact(keys)) })
+		s.sweeps.Go(func() { s.registry.Bury(h.Tree, slices.Compact([]string{h.key(), h.Key})) })
 	}
 	s.lost(gone)
-}
-
-// sweep stops what a killed keeper left. Its locks may outlast its socket by a moment.
-func sweep(r registry.Registry, keys []string) {
-	for _, key := range keys {
-		for range 10 {
-			if _, err := r.Sweep(key); !errors.Is(err, registry.ErrHeld) {
-				break
-			}
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
 }
 
 // key returns the key under which the held server is on record.
@@ -196,6 +187,8 @@ func (s *shim) lost(gone link.Gone) {
 	switch {
 	case crashed:
 		s.crashed(gone.Detail)
+	case gone.Cause == link.Full:
+		d.Evicted = gone.Detail
 	case gone.Cause == link.Stopped:
 		d.Suspended = true
 	case gone.Cause == link.Restarted:

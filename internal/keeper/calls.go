@@ -100,7 +100,18 @@ func (k *keeper) abandon(r *call) {
 	r.abandoned = true
 	delete(r.client.calls, r.seq)
 	k.beginProbe()
+	// Servers do not answer a cancelled call, so old ones have to be dropped.
+	// One stays in their place, as a suspect that can never be cleared.
+	if k.abandoned = append(k.abandoned, r.upstream); len(k.abandoned) > mostAbandoned {
+		if oldest := k.open[k.abandoned[0]]; oldest != nil && len(k.callers) > 1 {
+			k.open[-1] = &call{client: &client{left: true}, abandoned: true}
+		}
+		delete(k.open, k.abandoned[0])
+		k.abandoned = k.abandoned[1:]
+	}
 }
+
+const mostAbandoned = 1000
 
 // readServer handles the server's output.
 func (k *keeper) readServer() {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mcpshim/mcpshim/internal/catalog"
 	"github.com/mcpshim/mcpshim/internal/link"
 	"github.com/mcpshim/mcpshim/internal/wire"
@@ -53,13 +55,28 @@ func (k *keeper) readClient(c *client) {
 	}
 	if c.Ended && c.joined {
 		k.forget(c)
+		if k.sweepAt == 0 && k.registry != "" {
+			k.sweepAt = k.alarm.After(time.Second)
+		}
 	}
+}
+
+// full reports whether another client would leave too few descriptors to watch the tree.
+func (k *keeper) full() bool {
+	const needed = 28
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(k.members()+needed) >= limit.Cur
 }
 
 func (k *keeper) fromStranger(c *client, frame link.Frame) {
 	switch frame.Kind {
 	case link.KindJoin:
+		if k.full() {
+			k.dismiss(c, link.Full, "the shared copy has reached its limit of open files")
+			return
+		}
 		c.joined = true
+		c.Send(link.KindTree, 0, link.Encode(k.server.tree))
 		if k.greeting != nil {
 			c.Send(link.KindGreeting, 0, link.Encode(*k.greeting))
 		}
@@ -100,7 +117,7 @@ func (k *keeper) fromClient(c *client, frame link.Frame) {
 // dismiss tells a client that it no longer holds the server.
 func (k *keeper) dismiss(c *client, cause link.Cause, detail string) {
 	gone := link.Gone{Cause: cause, Detail: detail}
-	if k.gone != nil || k.members() == 1 {
+	if k.gone != nil || c.joined && k.members() == 1 {
 		gone.Ending = k.id
 	}
 	for seq, call := range c.calls {

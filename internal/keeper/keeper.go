@@ -6,7 +6,6 @@ package keeper
 import (
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/mcpshim/mcpshim/internal/catalog"
@@ -41,6 +40,7 @@ type keeper struct {
 
 	lastID        int64
 	open          map[int64]*call // by upstream id, including cancelled calls
+	abandoned     []int64         // ids of the cancelled, oldest first
 	asks          []*ask
 	elicitations  map[string]*client
 	tasks         map[string]*task
@@ -71,12 +71,11 @@ func Main() error {
 	first.joined = true
 	k.inherit(first.FD)
 	k.alarm.Reset()
-	if k.server, err = startServer(start); err != nil {
+	k.learned = time.Now()
+	if k.server, err = startServer(start, k.planted); err != nil {
 		k.end(link.Crashed, k.command()+" cannot be started: "+err.Error())
 	} else {
 		k.log.Printf("started %s (pid %d) in %s", k.command(), k.server.tree.Root.PID, start.Identity.Dir)
-		k.learned = time.Now()
-		k.publish()
 		k.greet()
 	}
 	for k.turn(); k.gone == nil; k.turn() {
@@ -102,9 +101,9 @@ func (k *keeper) turn() {
 	k.stepAsks()
 	k.stepProbe()
 	k.stepReleases()
+	k.prune()
 	k.stepPresence()
 	k.stepServer()
-	k.prune()
 	k.throttle()
 	k.tidier.Step(&k.alarm, k.streams...)
 	if k.members() == 0 {
@@ -139,7 +138,7 @@ func (k *keeper) shutDown() {
 		k.server.closeInput()
 	}
 	for _, c := range k.clients {
-		if c.joined {
+		if !c.left {
 			k.dismiss(c, k.gone.Cause, k.gone.Detail)
 		}
 	}
@@ -150,8 +149,8 @@ func (k *keeper) shutDown() {
 	}
 	k.withdraw(stopped)
 	// A slow client is still owed the replies that it has not read.
-	owed := func(c *client) bool { return c.Backlog() > 0 }
-	for deadline := clock.Now().Add(time.Minute); slices.ContainsFunc(k.clients, owed) && clock.Now() < deadline; {
+	deadline := clock.Now().Add(time.Minute)
+	for k.prune(); len(k.clients) > 0 && clock.Now() < deadline; k.prune() {
 		k.drain(time.Second)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpshim/mcpshim/internal/clock"
 	"github.com/mcpshim/mcpshim/internal/display"
 	"github.com/mcpshim/mcpshim/internal/link"
+	"github.com/mcpshim/mcpshim/internal/proc"
 	"github.com/mcpshim/mcpshim/internal/stream"
 	"github.com/mcpshim/mcpshim/registry"
 )
@@ -31,6 +32,7 @@ type presence struct {
 	slots []*registry.Lock
 
 	began, lastRound, nextRound clock.Time
+	sweepAt                     clock.Time // for the record of a shim that died
 }
 
 // seat is a held key and its socket. The zero value is an empty seat.
@@ -64,7 +66,21 @@ func (p *presence) take(key string) (seat, error) {
 
 func (s *seat) holds(key string) bool { return s.lock != nil && s.lock.Key == key }
 
-func (s *seat) sound() bool { return s.lock != nil && s.lock.Intact() && s.lock.Reachable() }
+// mend replaces a deleted socket, and reports whether the seat is sound.
+func (s *seat) mend() bool {
+	if s.lock == nil || !s.lock.Intact() {
+		return false
+	}
+	if !s.lock.Reachable() {
+		s.unlisten()
+		fd, err := s.lock.Listen()
+		if err != nil {
+			return false
+		}
+		s.listener = stream.New(fd, stream.Notice)
+	}
+	return true
+}
 
 func (s *seat) unlisten() {
 	if s.listener != nil {
@@ -124,22 +140,35 @@ func (k *keeper) move(key string) bool {
 	return true
 }
 
-func (k *keeper) publish() {
+// planted records a new tree. Clients get a copy, in case the lockfile is deleted.
+func (k *keeper) planted(tree proc.Tree) {
+	k.publishTree(tree)
+	k.clients[0].Send(link.KindTree, 0, link.Encode(tree))
+}
+
+func (k *keeper) publish() { k.publishTree(k.server.tree) }
+
+func (k *keeper) publishTree(tree proc.Tree) {
 	if k.home.lock != nil {
 		registry.Publish(k.home.lock, registry.Server{
 			Name: k.start.Settings.Name, Location: k.start.Identity.Dir, Command: display.MaskArgs(k.start.Command),
-			Keeper: k.id, Tree: k.server.tree, Started: k.learned, Private: cmp.Or(k.start.Private, k.unshareable()),
+			Keeper: k.id, Tree: tree, Started: k.learned, Private: cmp.Or(k.start.Private, k.unshareable()),
 		})
 	}
 }
 
 func (k *keeper) accept() {
 	for _, listener := range [...]*stream.Stream{k.home.listener, k.lobby.listener} {
+		if listener != nil {
+			listener.Paused = false
+		}
 		for listener != nil && listener.Ready {
 			fd, err := registry.Accept(listener.FD)
 			if err != nil {
-				// With no descriptor to spare, try again next round instead of spinning.
-				listener.Paused = errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
+				// With no descriptor to spare, try again soon instead of spinning.
+				if listener.Paused = errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE); listener.Paused {
+					k.alarm.After(10 * time.Millisecond)
+				}
 				break
 			}
 			c := &client{Conn: link.NewConn(fd), calls: map[uint64]*call{}}
@@ -157,6 +186,10 @@ func (k *keeper) stepPresence() {
 	if k.slots != nil && (len(k.callers) > 0 || k.ready && !k.start.Learning || k.alarm.Due(k.began.Add(slotLimit))) {
 		k.releaseSlots()
 	}
+	if k.alarm.Due(k.sweepAt) {
+		k.sweepAt = 0
+		k.registry.SweepClients()
+	}
 	if !k.alarm.Due(k.nextRound) {
 		return
 	}
@@ -168,18 +201,13 @@ func (k *keeper) stepPresence() {
 	if k.registry == "" {
 		return
 	}
-	if !k.home.sound() {
+	if !k.home.mend() {
 		k.reseat()
 	}
-	if lobby := k.start.Identity.HandshakeKey(); k.start.Private == "" && !k.home.holds(lobby) && !k.lobby.sound() {
+	if lobby := k.start.Identity.HandshakeKey(); k.start.Private == "" && !k.home.holds(lobby) && !k.lobby.mend() {
 		k.lobby.vacate()
 		if k.binding != nil && k.binding.Key != lobby && k.home.holds(k.binding.Key) {
 			k.lobby, _ = k.take(lobby)
-		}
-	}
-	for _, listener := range []*stream.Stream{k.home.listener, k.lobby.listener} {
-		if listener != nil {
-			listener.Paused = false
 		}
 	}
 }
@@ -194,6 +222,7 @@ func (k *keeper) reseat() {
 	k.home.vacate()
 	if !k.move(key) {
 		k.log.Printf("its lockfile was deleted and another copy has started: taking no new clients")
+		k.lobby.vacate()
 		k.move(registry.PrivateKey(key, k.id))
 	}
 }

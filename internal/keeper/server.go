@@ -22,7 +22,10 @@ import (
 	"github.com/mcpshim/mcpshim/internal/stream"
 )
 
-const keptStderr = 2 << 10
+const (
+	keptStderr  = 2 << 10
+	largestPipe = 1 << 20
+)
 
 // server is the child process and our ends of its pipes.
 type server struct {
@@ -55,7 +58,9 @@ func pipe(mode stream.Mode) (*stream.Stream, int, error) {
 	return stream.New(ours, mode), theirs, unix.SetNonblock(ours, true)
 }
 
-func startServer(start link.Start) (*server, error) {
+// startServer calls record before the fork and after it, so that at no moment
+// would killing the keeper leave a process that nobody can find.
+func startServer(start link.Start, record func(proc.Tree)) (*server, error) {
 	s := &server{}
 	var stdout, stderr, signals int
 	var errs [4]error
@@ -73,7 +78,10 @@ func startServer(start link.Start) (*server, error) {
 	defer unix.Close(stdout)
 	defer unix.Close(stderr)
 	forwardSignals(signals)
-	proc.AdoptOrphans()
+	var stderrPipe unix.Stat_t
+	_ = unix.Fstat(stderr, &stderrPipe)
+	s.tree = proc.NewTree(stderrPipe.Ino)
+	record(s.tree)
 	pid, err := syscall.ForkExec(start.Identity.Path, start.Command, &syscall.ProcAttr{
 		Env:   start.Env,
 		Files: []uintptr{uintptr(s.farStdin), uintptr(stdout), uintptr(stderr)},
@@ -83,10 +91,9 @@ func startServer(start link.Start) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.tree.SetRoot(pid)
+	record(s.tree)
 	_ = os.Chdir("/")
-	var stderrPipe unix.Stat_t
-	_ = unix.Fstat(stderr, &stderrPipe)
-	s.tree = proc.NewTree(pid, stderrPipe.Ino)
 	return s, nil
 }
 
@@ -134,8 +141,9 @@ func (s *server) send(parts ...[]byte) {
 func (s *server) closeInput() {
 	s.received = s.sent - int64(s.stdin.Backlog())
 	s.stdin.Close()
-	unread, _ := io.Copy(io.Discard, os.NewFile(uintptr(s.farStdin), "stdin"))
-	s.received -= unread
+	// In one read, or a living server could take a piece from the middle.
+	unread, _ := unix.Read(s.farStdin, make([]byte, largestPipe))
+	s.received -= int64(max(unread, 0))
 }
 
 // reap collects every dead child, and reports whether the keeper was told to stop.

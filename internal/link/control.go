@@ -31,8 +31,10 @@ func End(r registry.Registry, key string, kind Kind) error {
 	conn := NewConn(fd)
 	defer conn.Close()
 	conn.Send(kind, 0)
-	if conn.Await(12 * time.Second); !conn.Ended {
-		return errNoAnswer
+	for !conn.Ended {
+		if _, ok := conn.Await(12 * time.Second); !ok && !conn.Ended {
+			return errNoAnswer
+		}
 	}
 	return nil
 }
@@ -47,7 +49,7 @@ func Describe(r registry.Registry, key string) ([]registry.Part, error) {
 	defer conn.Close()
 	conn.Send(KindDescribe, 0)
 	frame, ok := conn.Await(2 * time.Second)
-	if !ok {
+	if !ok || frame.Kind != KindDescribe {
 		return nil, errNoAnswer
 	}
 	return Decode[[]registry.Part](frame.Payload)

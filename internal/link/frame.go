@@ -41,6 +41,7 @@ const (
 // From a keeper.
 const (
 	KindGreeting Kind = iota + 64 // wire.Answer: the server's handshake
+	KindTree                      // proc.Tree, for the shim to stop if the keeper is killed
 	KindInfo                      // Info
 	KindListed                    // Listed
 	KindReply                     // the response to request Seq, with the host's id

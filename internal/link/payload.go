@@ -70,6 +70,7 @@ const (
 	Crashed   Cause = iota // the server exited, is wedged, or never started
 	Released               // the client asked
 	Moved                  // the client's roots need another process
+	Full                   // the keeper can take no more clients
 	Stopped                // by "mcpshim stop"
 	Restarted              // by "mcpshim restart"
 )

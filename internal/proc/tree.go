@@ -20,11 +20,16 @@ type Tree struct {
 	doomed  map[int]bool
 }
 
-// NewTree begins the tree of this process's only child.
-func NewTree(child int, stderr uint64) Tree {
-	root, _ := Read(child)
-	root.PID = child
-	return Tree{Boot: Boot(), Root: root.ID, Stderr: stderr, adopter: os.Getpid()}
+// NewTree begins the tree of the only child that this process will start.
+func NewTree(stderr uint64) Tree {
+	AdoptOrphans()
+	return Tree{Boot: Boot(), Stderr: stderr, adopter: os.Getpid()}
+}
+
+// SetRoot names that child.
+func (t *Tree) SetRoot(pid int) {
+	root, _ := Read(pid)
+	t.Root = ID{PID: pid, Start: root.Start}
 }
 
 // Refresh finds the living members, and reports whether they have changed.
