@@ -94,7 +94,7 @@ func (s *shim) hostRequest(m wire.Message) {
 		return
 	}
 	s.Session.Initialized = true
-	if kind, isList := catalog.KindOf(m.Method); isList && m.Params.Get("cursor").Text() == "" {
+	if kind, isList := catalog.KindOf(m.Method); isList && s.wantsWholeList(m) {
 		s.awaitList(kind, m.ID)
 		return
 	}

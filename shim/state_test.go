@@ -44,10 +44,10 @@ func fill(v reflect.Value, random *rand.Rand) {
 			v.Set(reflect.ValueOf(time.Unix(random.Int64N(1<<32), 0).UTC()))
 			return
 		}
-		for i := range v.NumField() {
+		for _, field := range v.Fields() {
 			// A tree's other fields belong to the keeper that made it.
-			if v.Type() != reflect.TypeFor[proc.Tree]() || v.Field(i).CanSet() {
-				fill(v.Field(i), random)
+			if v.Type() != reflect.TypeFor[proc.Tree]() || field.CanSet() {
+				fill(field, random)
 			}
 		}
 	default:

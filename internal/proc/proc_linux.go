@@ -150,12 +150,12 @@ func Boot() string {
 
 // Namespaces names this process's view of the machine.
 func Namespaces() string {
-	var all string
+	var all []string
 	for _, kind := range []string{"mnt", "net", "pid", "user", "ipc", "uts", "cgroup"} {
 		namespace, _ := os.Readlink("/proc/self/ns/" + kind)
-		all += namespace
+		all = append(all, namespace)
 	}
-	return all
+	return strings.Join(all, " ")
 }
 
 // AdoptOrphans makes descendants that lose their parent children of this process.

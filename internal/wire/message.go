@@ -102,7 +102,7 @@ func Salvage(raw Value) (id Value, isResponse bool) {
 	// The TypeScript SDK writes the id last. It is the message's own only if
 	// the final brace closes the object that it stands in.
 	if at := bytes.LastIndex(raw, []byte(`"id"`)); id == nil && at >= 0 && raw.Is('{') {
-		if Value(slices.Concat([]byte("{"), raw[at:])).walk('{', note) != nil {
+		if slices.Concat(Value("{"), raw[at:]).walk('{', note) != nil {
 			id = nil
 		}
 	}

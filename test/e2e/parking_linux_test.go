@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -216,12 +215,9 @@ func TestShimsWorkWhenTheWatcherHasNoDescriptorsLeft(t *testing.T) {
 }
 
 func TestShimsWorkWithNoShell(t *testing.T) {
-	if exec.Command("unshare", "-rm", "true").Run() != nil {
-		t.Skip("no mount namespace can be made")
-	}
 	w := world(t)
 	c := w.Connect(options{
-		Launcher: []string{"unshare", "-rm", "sh", "-c", `mount --bind /dev/null /bin/sh && exec "$@"`, "sh"},
+		Launcher: inMountNamespace(t, "/dev/null", "/bin/sh"),
 		Flags:    []string{"--heartbeat=1200ms"},
 	})
 	pid := c.PID()

@@ -192,12 +192,12 @@ func (c *Client) read(stdout *os.File) {
 			c.World.T.Errorf("the shim wrote %.200q: %v", line, err)
 		}
 		c.mutex.Lock()
-		switch {
-		case m.Method == "ping":
+		switch m.Method {
+		case "ping":
 			if c.Pings.Add(1); !c.Deaf.Load() {
 				go c.Answer(m, "{}")
 			}
-		case m.Method == "roots/list":
+		case "roots/list":
 			go c.Answer(m, fmt.Sprintf(`{"roots":[{"uri":%q}]}`, c.Roots))
 		default:
 			c.inbox = append(c.inbox, m)

@@ -3,6 +3,7 @@
 package kit
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,6 +33,8 @@ func Main(m *testing.M) {
 	if err != nil || os.Chmod(dir, 0o755) != nil {
 		panic(err)
 	}
+	// The tests mostly wait, so they need not queue for cores. A -parallel flag still wins.
+	_ = flag.Set("test.parallel", "10")
 	code := m.Run()
 	os.RemoveAll(dir)
 	os.Exit(code)
@@ -129,7 +132,7 @@ func NewWorld(t testing.TB) *World { return newWorld(t, Shim(t)) }
 func NewFakeClockWorld(t testing.TB) *World { return newWorld(t, fakeClockShim(t)) }
 
 func newWorld(t testing.TB, binary string) *World {
-	root, err := os.MkdirTemp(binaries, "world-")
+	root, err := os.MkdirTemp(binaries, "world-") //nolint:usetesting // beside the binaries, to link to them
 	Must(t, err)
 	w := &World{T: t, Root: root, Home: filepath.Join(root, "home"), Binary: filepath.Join(root, "mcpshim")}
 	w.Project, w.Control = w.Dir("project"), w.Dir("control")
