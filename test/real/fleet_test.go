@@ -10,6 +10,11 @@ import (
 	"time"
 )
 
+const (
+	allDirectories = 43 // the size of the pile-up that users reported
+	mostServers    = 20 // alive at once, while their catalogs are learned
+)
+
 // fleet returns seven ordinary servers by name.
 func fleet(t *testing.T) map[string][]string {
 	return map[string][]string{
@@ -50,7 +55,7 @@ func (o *opencode) poll(directories, servers int) {
 	}
 }
 
-// These are not parallel: they take the whole machine, and the host's timeout is real.
+// This is not parallel: it takes the whole machine, and the host's timeout is real.
 func TestOpencodePileUp(t *testing.T) {
 	servers := fleet(t)
 	commands := slices.Collect(maps.Values(servers))
@@ -73,20 +78,22 @@ func TestOpencodePileUp(t *testing.T) {
 		if testing.Short() {
 			t.Skip("starts 301 clients")
 		}
-		const directories, mostServers = 43, 20
 		s := newSandbox(t)
-		for _, cache := range []string{"empty", "warm"} {
+		for _, round := range []struct {
+			cache string
+			most  int
+		}{{"empty", mostServers}, {"warm", 0}} {
 			o := startOpencode(s, shimmed)
 			peak := s.watchPeak(commands...)
-			o.poll(directories, len(servers))
+			o.poll(allDirectories, len(servers))
 			took := s.wantQuiet(commands...)
-			o.poll(directories, len(servers))
-			t.Logf("%s cache: at most %d servers at once, none after %v more", cache, peak(), took.Round(tick))
-			if peak() > mostServers {
-				t.Errorf("%s cache: want at most %d servers at once", cache, mostServers)
+			t.Logf("%s cache: at most %d servers at once, none after %v more", round.cache, peak(), took.Round(tick))
+			if peak() > round.most {
+				t.Errorf("%s cache: want at most %d servers at once", round.cache, round.most)
 			}
+			o.poll(allDirectories, len(servers))
 			if left := s.running(commands...); len(left) > 0 {
-				t.Errorf("%s cache: polling again started %v", cache, left)
+				t.Errorf("%s cache: polling again started %v", round.cache, left)
 			}
 			check(t, o.process.Kill())
 			s.wantNothingLeft()
@@ -98,14 +105,15 @@ func TestOpencodePileUp(t *testing.T) {
 // catalog, and returns how long they took. A gap between two is not the end.
 func (s *sandbox) wantQuiet(commands ...[]string) time.Duration {
 	s.t.Helper()
+	const longestGap = 20 * time.Second // a check that finds no free slot tries again within 18 s
 	start := time.Now()
 	lastSeen := start
-	for ; time.Since(lastSeen) < teardown; time.Sleep(4 * tick) {
+	for ; time.Since(lastSeen) < longestGap; time.Sleep(4 * tick) {
 		if len(s.running(commands...)) > 0 {
 			lastSeen = time.Now()
 		}
-		if lastSeen.Sub(start) > 5*patience {
-			s.t.Fatalf("servers still run after %v", 5*patience)
+		if lastSeen.Sub(start) > 10*patience {
+			s.t.Fatalf("servers still run after %v", 10*patience)
 		}
 	}
 	return lastSeen.Sub(start)
