@@ -46,7 +46,7 @@ func Park(p Parking) error {
 	if err := unix.Access(shell, unix.X_OK); err != nil {
 		return err
 	}
-	// These three are inherited. The open binary is the one that comes back,
+	// These four are inherited. The open binary is the one that comes back,
 	// whatever has happened to its path, so the state always fits it.
 	program, err := unix.Open("/proc/self/exe", unix.O_PATH, 0)
 	if err != nil {
@@ -66,6 +66,11 @@ func Park(p Parking) error {
 		return err
 	}
 	defer unix.Close(stdin)
+	stderr, err := unix.Dup(2)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(stderr)
 
 	watcher, err := checkIn(p)
 	if err != nil {
@@ -77,11 +82,14 @@ func Park(p Parking) error {
 		return err
 	}
 	defer func() { _ = unix.Dup3(stdin, 0, 0) }()
+	// A shell complains of a deleted working directory, which the host need not hear.
+	_ = unix.Dup3(program, 2, 0)
+	defer func() { _ = unix.Dup3(stderr, 2, 0) }()
 	for _, fd := range slices.Concat(p.Watch, p.Keep) {
 		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFD, 0)
 		defer unix.CloseOnExec(fd)
 	}
-	script := fmt.Sprintf(`read _; exec /proc/self/fd/%d %s %[1]d %[3]d %d "$0" "$1"`, program, self.RoleResume, state, stdin)
+	script := fmt.Sprintf(`read _; exec /proc/self/fd/%d %s %[1]d %[3]d %d %d "$0" "$1"`, program, self.RoleResume, state, stdin, stderr)
 	return syscall.Exec(shell, []string{"sh", "-c", script, "mcpshim", p.Name}, self.Environment)
 }
 
@@ -146,7 +154,7 @@ func startWatcher(r registry.Registry, key string) error {
 
 // Resume undoes Park, given the arguments that the shell passed, and returns the state.
 func Resume(args []string) ([]byte, error) {
-	var fds [3]int
+	var fds [4]int
 	for i := range fds {
 		if i < len(args) {
 			fds[i], _ = strconv.Atoi(args[i])
@@ -155,9 +163,9 @@ func Resume(args []string) ([]byte, error) {
 			return nil, fmt.Errorf("%s is internal", self.RoleResume)
 		}
 	}
-	program, state, stdin := fds[0], os.NewFile(uintptr(fds[1]), "state"), fds[2]
+	program, state, stdin, stderr := fds[0], os.NewFile(uintptr(fds[1]), "state"), fds[2], fds[3]
 	defer state.Close()
-	if err := errors.Join(unix.Dup3(stdin, 0, 0), unix.Close(stdin), unix.Close(program)); err != nil {
+	if err := errors.Join(unix.Dup3(stdin, 0, 0), unix.Dup3(stderr, 2, 0), unix.Close(stdin), unix.Close(stderr), unix.Close(program)); err != nil {
 		return nil, err
 	}
 	return io.ReadAll(state)

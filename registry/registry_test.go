@@ -84,10 +84,10 @@ func TestSlots(t *testing.T) {
 		return err == nil
 	}
 	got := []bool{
-		admits(r.LearnSlots("a", false)), admits(r.LearnSlots("a", false)), // the very first runs alone
-		admits(r.LearnSlots("a", true)), admits(r.LearnSlots("a", true)), // two for a command
+		admits(r.LearnSlots("a", false, 0)), admits(r.LearnSlots("a", false, 0)), // the very first runs alone
+		admits(r.LearnSlots("a", true, 0)), admits(r.LearnSlots("a", true, 0)), // two for a command
 		admits(r.CheckSlots("b")), admits(r.CheckSlots("c")), // two checks for a user
-		admits(r.LearnSlots("c", false)),
+		admits(r.LearnSlots("c", false, 0)),
 	}
 	if want := []bool{true, false, true, false, true, false, true}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -11,7 +11,7 @@ import (
 const (
 	checkSlots = 2
 	// learnSlots is generous, so that one host's servers all start side by side.
-	learnSlots = 12
+	learnSlots = 14
 	// firstStartAlone is how long a command's first start has no company:
 	// parallel npx installs corrupt their cache.
 	firstStartAlone = 5 * time.Second
@@ -48,8 +48,9 @@ func (r Registry) CheckSlots(command string) ([]*Lock, error) {
 }
 
 // LearnSlots admits a start whose only purpose is to learn a catalog, or fails
-// with ErrHeld. A command's second start at a time counts as a check.
-func (r Registry) LearnSlots(command string, startedBefore bool) ([]*Lock, error) {
+// with ErrHeld. A command's second start at a time counts as a check at first,
+// which keeps the peak of memory low while servers start quickly.
+func (r Registry) LearnSlots(command string, startedBefore bool, waited time.Duration) ([]*Lock, error) {
 	locks, err := r.takeSlots(command, 1, "learn", learnSlots)
 	if !errors.Is(err, ErrHeld) {
 		return locks, err
@@ -58,5 +59,18 @@ func (r Registry) LearnSlots(command string, startedBefore bool) ([]*Lock, error
 	if statErr != nil || !startedBefore && time.Since(first.ModTime()) < firstStartAlone {
 		return nil, ErrHeld
 	}
+	if waited >= firstStartAlone {
+		return r.takeSlots(command, 2, "learn", learnSlots)
+	}
 	return r.CheckSlots(command)
+}
+
+// OverdueSlot admits one start per family among those that have waited too
+// long for LearnSlots, or fails with ErrHeld.
+func (r Registry) OverdueSlot(family string) ([]*Lock, error) {
+	lock, err := r.takeSlot(family, 1)
+	if err != nil {
+		return nil, err
+	}
+	return []*Lock{lock}, nil
 }

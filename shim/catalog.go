@@ -65,15 +65,20 @@ func (s *shim) stored() *catalog.Entry {
 	} else {
 		entry = address.LoadAnyRoots()
 	}
-	// Codex ignores list_changed, so its first list has to be right.
-	if strings.Contains(strings.ToLower(s.Session.Opening.ClientName()), "codex") {
-		if entry != nil && !s.Session.Check.Judged && s.Hold == nil && s.doubts(entry) {
-			return nil
-		}
-	} else if entry == nil {
-		entry = address.Borrow()
+	switch {
+	case entry == nil && s.mayBorrow() && s.Session.Overdue:
+		return address.Borrow(1)
+	case entry == nil && s.mayBorrow():
+		return address.Borrow(2)
+	case entry != nil && !s.mayBorrow() && !s.Session.Check.Judged && s.Hold == nil && s.doubts(entry):
+		return nil
 	}
 	return entry
+}
+
+// mayBorrow is false for Codex: it ignores list_changed, so its first list has to be right.
+func (s *shim) mayBorrow() bool {
+	return !strings.Contains(strings.ToLower(s.Session.Opening.ClientName()), "codex")
 }
 
 func (s *shim) doubts(entry *catalog.Entry) bool {
@@ -114,7 +119,7 @@ func (s *shim) consult() *catalog.Entry {
 // host has had its first list, because scanning sources takes time.
 func (s *shim) judgeCatalog() {
 	session := &s.Session
-	if session.Check.Judged || !session.Roots.Settled || session.Greeting == nil {
+	if session.Check.Judged || !session.Roots.Settled || session.Greeting == nil || s.Hold != nil && s.Hold.Leaving {
 		return
 	}
 	if session.Lists[catalog.Tools].Served || s.Hold != nil || s.alarm.Due(s.LastHeard.Add(lookLasts/2)) {

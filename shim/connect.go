@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// A start that waits for a slot goes ahead anyway after one to one and a
-	// half times this, well inside a host's timeout.
-	slotPatience = 12 * time.Second
+	// slotPatience, and up to half as much again, is how long a host waits for a
+	// slot: well inside its timeout, with time left for the start itself.
+	slotPatience = 8 * time.Second
 	// predecessorWait is a little more than stopping a tree can take.
 	predecessorWait = 5 * time.Second
 )
@@ -138,11 +138,7 @@ func (s *shim) connect(need need) error {
 	}
 
 	var err error
-	if need == toCheck {
-		start.Slots, err = s.registry.CheckSlots(id.Command)
-	} else if need == toLearn && s.alarm.Now < d.SlotUntil {
-		start.Slots, err = s.registry.LearnSlots(id.Command, s.Session.Address.FamilyKnown())
-	}
+	start.Slots, err = s.slots(need)
 	// Whoever holds the key has the slots too, and will be listening in a moment.
 	if errors.Is(err, registry.ErrHeld) && !s.registry.Held(key) {
 		return errNoSlot
@@ -164,6 +160,30 @@ func (s *shim) connect(need need) error {
 		}
 	}
 	return err
+}
+
+// slots bounds the starts that no call is waiting for.
+func (s *shim) slots(need need) ([]*registry.Lock, error) {
+	id, d := s.look.id, &s.Dial
+	if need != toCheck && need != toLearn {
+		return nil, nil
+	} else if need == toCheck {
+		return s.registry.CheckSlots(id.Command)
+	}
+	known := s.Session.Address.FamilyKnown()
+	switch {
+	case s.alarm.Now < d.SlotUntil:
+		return s.registry.LearnSlots(id.Command, known, s.alarm.Now.Sub(d.Since))
+	case !s.mayBorrow():
+		return nil, nil
+	case !s.Session.Overdue:
+		s.Session.Overdue, s.look = true, look{}
+		return nil, registry.ErrHeld // to look for a catalog once more
+	case known:
+		return nil, nil // its locations disagree
+	}
+	// If nobody has finished yet, a crowd of starts would only make all of them late.
+	return s.registry.OverdueSlot(id.Family)
 }
 
 func (s *shim) spawn(start link.Start, key string) error {

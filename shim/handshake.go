@@ -137,7 +137,14 @@ func (s *shim) rootsAnswered(answer wire.Answer) {
 		members = append(members, root.Get("uri").Text(), root.Get("name").Text())
 	}
 	roots := &s.Session.Roots
-	roots.Settled, roots.Answer, roots.Digest = true, answer, registry.Digest(members...)
+	digest := registry.Digest(members...)
+	// New roots, or late ones, are a new location, with a catalog of its own.
+	if roots.Digest != "" && roots.Digest != digest {
+		if s.Session.Check = (check{}); s.Hold != nil && !s.Hold.Used {
+			s.leave()
+		}
+	}
+	roots.Settled, roots.Answer, roots.Digest = true, answer, digest
 }
 
 // setLevel keeps a log level for whichever process comes, and reports whether it could.

@@ -2,6 +2,7 @@ package shim
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/mcpshim/mcpshim/internal/catalog"
@@ -73,7 +74,7 @@ func (s *shim) fromHost(raw wire.Value, fault error) {
 func (s *shim) malformed(raw wire.Value, fault error) {
 	s.log.Printf("a line from the host was not relayed: %v", fault)
 	code := wire.CodeInvalidRequest
-	if fault != wire.ErrTooLarge && !raw.Valid() { //nolint:errorlint // never wrapped
+	if !errors.Is(fault, wire.ErrTooLarge) && !raw.Valid() {
 		code = wire.CodeParse
 	}
 	id, isResponse := wire.Salvage(raw)

@@ -67,6 +67,7 @@ type session struct {
 	Roots   roots
 	Lists   [catalog.Kinds]list
 	Stored  bool // the lists have been seen on disk
+	Overdue bool // it has waited so long to learn them that one witness will do
 	Check   check
 
 	Level      string

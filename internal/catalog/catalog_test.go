@@ -65,7 +65,7 @@ func TestBorrow(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		e := at(dir, "new").Borrow()
+		e := at(dir, "new").Borrow(2)
 		if (e != nil) != c.tools || e != nil && (e.Lists[Prompts].Known() != c.prompts || !e.Doubtful(time.Now())) {
 			t.Errorf("%s: got %+v", name, e)
 		}

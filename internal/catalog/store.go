@@ -79,9 +79,9 @@ func (a Address) locations() (files []string) {
 // FamilyKnown reports whether the server has ever been learned, anywhere.
 func (a Address) FamilyKnown() bool { return len(a.locations()) > 0 }
 
-// Borrow returns the lists that two or more locations gave and none
+// Borrow returns the lists that enough locations gave and none
 // contradicted. It is nil unless the tools are among them.
-func (a Address) Borrow() *Entry {
+func (a Address) Borrow(witnesses int) *Entry {
 	if !a.usable() {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (a Address) Borrow() *Entry {
 			}
 		}
 	}
-	if len(heads) < 2 || slices.ContainsFunc(heads, func(e *Entry) bool { return e.Lists[Tools].Digest != heads[0].Lists[Tools].Digest }) {
+	if len(heads) < witnesses || slices.ContainsFunc(heads, func(e *Entry) bool { return e.Lists[Tools].Digest != heads[0].Lists[Tools].Digest }) {
 		return nil
 	}
 	e := readEntry(newest)
@@ -107,7 +107,7 @@ func (a Address) Borrow() *Entry {
 		return nil
 	}
 	for kind := range Kinds {
-		if !agreed(heads, kind, e.Lists[kind].Digest) {
+		if votes(heads, kind, e.Lists[kind].Digest) < witnesses {
 			e.Lists[kind] = List{}
 		}
 	}
@@ -117,16 +117,16 @@ func (a Address) Borrow() *Entry {
 	return e
 }
 
-func agreed(entries []*Entry, kind Kind, digest string) bool {
-	votes := 0
+// votes counts the entries that have a list, unless one has a different list.
+func votes(entries []*Entry, kind Kind, digest string) (count int) {
 	for _, e := range entries {
 		if list := e.Lists[kind]; list.Digest == digest {
-			votes++
+			count++
 		} else if list.Known() {
-			return false
+			return 0
 		}
 	}
-	return votes >= 2
+	return count
 }
 
 // Doubtful reports whether the entry, though served, has to be checked.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -103,7 +104,7 @@ func (s *Stream) Line() (line []byte, ok bool, err error) {
 		s.lostHead = line[:keptEdge]
 	}
 	line, s.lostHead = slices.Concat(s.lostHead, []byte{0}, line[max(0, len(line)-keptEdge):]), nil
-	return line, true, wire.ErrTooLarge
+	return line, true, fmt.Errorf("%w: the limit is 128 MiB, or less where memory is capped", wire.ErrTooLarge)
 }
 
 // skip drops the middle of an oversized line as it arrives.

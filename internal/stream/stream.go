@@ -5,7 +5,6 @@
 package stream
 
 import (
-	"bytes"
 	"errors"
 
 	"golang.org/x/sys/unix"
@@ -33,7 +32,7 @@ type Stream struct {
 
 	mode Mode
 	inbox
-	outbox bytes.Buffer
+	out outbox
 }
 
 // New takes ownership of fd.
@@ -42,21 +41,14 @@ func New(fd int, mode Mode) *Stream { return &Stream{FD: fd, mode: mode} }
 // Send writes the parts now, as far as that does not block, and queues the rest.
 func (s *Stream) Send(parts ...[]byte) {
 	written := 0
-	if s.outbox.Len() == 0 && !s.Broken {
+	if s.Backlog() == 0 && !s.Broken {
 		written = s.settle(unix.Writev(s.FD, parts))
 	}
-	if s.Broken {
-		return
-	}
-	left := -written
-	for _, part := range parts {
-		left += len(part)
-	}
-	s.outbox.Grow(left)
 	for _, part := range parts {
 		skip := min(written, len(part))
-		written -= skip
-		s.outbox.Write(part[skip:])
+		if written -= skip; !s.Broken {
+			s.out.add(part[skip:])
+		}
 	}
 }
 
@@ -69,7 +61,7 @@ var Newline = []byte{'\n'}
 // settle turns the outcome of a write into the number of bytes that went.
 func (s *Stream) settle(n int, err error) int {
 	if err != nil && !transient(err) {
-		s.Broken, s.outbox = true, bytes.Buffer{}
+		s.Broken, s.out = true, outbox{}
 	}
 	return max(n, 0)
 }
@@ -77,7 +69,7 @@ func (s *Stream) settle(n int, err error) int {
 func transient(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) }
 
 // Backlog returns the number of bytes queued for writing.
-func (s *Stream) Backlog() int { return s.outbox.Len() }
+func (s *Stream) Backlog() int { return s.out.size }
 
 // Empty reports whether neither buffer holds anything.
 func (s *Stream) Empty() bool { return s.Backlog() == 0 && len(s.Unread()) == 0 }
@@ -97,13 +89,13 @@ func (s *Stream) Fill() bool {
 }
 
 // Swollen reports whether large messages have left buffers for Shrink to free.
-func (s *Stream) Swollen() bool { return s.mapped || s.outbox.Cap() > smallBuffer }
+func (s *Stream) Swollen() bool { return s.mapped || s.out.swollen }
 
 // Shrink frees large buffers that are not in use. It voids lines taken before.
 func (s *Stream) Shrink() {
 	s.shrink()
 	if s.Backlog() == 0 {
-		s.outbox = bytes.Buffer{}
+		s.out = outbox{}
 	}
 }
 
@@ -160,7 +152,7 @@ func (s *Stream) interest() unix.PollFd {
 
 func (s *Stream) progress(events int16) {
 	if s.Backlog() > 0 && events != unix.POLLIN {
-		s.outbox.Next(s.settle(unix.Write(s.FD, s.outbox.Bytes())))
+		s.out.drop(s.settle(unix.Writev(s.FD, s.out.front())))
 	}
 	if events == unix.POLLOUT {
 		return

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ func (t *Tidier) Step(alarm *clock.Alarm, streams ...*Stream) {
 				s.Shrink()
 			}
 		}
+		runtime.GC() // a pool lets go only at the second collection
 		debug.FreeOSMemory()
 	}
 	if t.at == 0 && slices.ContainsFunc(streams, func(s *Stream) bool { return s != nil && s.Swollen() }) {

@@ -10,8 +10,8 @@ import (
 // MaxMessage is the size of the largest message that is relayed.
 const MaxMessage = 128 << 20
 
-// ErrTooLarge is the fault of a line longer than MaxMessage.
-var ErrTooLarge = errors.New("the message is larger than the limit of 128 MiB")
+// ErrTooLarge is the fault of a line longer than MaxMessage, or than memory allows.
+var ErrTooLarge = errors.New("the message is too large")
 
 // Message is one JSON-RPC message. Its values are slices of Raw.
 type Message struct {
