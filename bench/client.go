@@ -93,10 +93,12 @@ func (h host) spawn(command []string) *client {
 	return c
 }
 
-// greet starts a command and shakes hands as opencode does.
-func (h host) greet(command []string) *client {
-	c, capabilities := h.spawn(command), `{}`
-	if h.roots {
+func (h host) open(command []string) *client { return h.spawn(command).greet().list() }
+
+// greet shakes hands as opencode does.
+func (c *client) greet() *client {
+	capabilities := `{}`
+	if c.roots {
 		capabilities = `{"roots":{}}`
 	}
 	c.request("initialize", []byte(`{"protocolVersion":"2025-11-25","capabilities":`+capabilities+`,"clientInfo":{"name":"opencode","version":"1"}}`))
@@ -104,9 +106,7 @@ func (h host) greet(command []string) *client {
 	return c
 }
 
-// open also lists the tools.
-func (h host) open(command []string) *client {
-	c := h.greet(command)
+func (c *client) list() *client {
 	_, line := c.request("tools/list", []byte(`{}`))
 	var reply struct{ Result struct{ Tools []struct{} } }
 	check(json.Unmarshal(line, &reply))

@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -50,7 +52,7 @@ func memory() {
 	}
 	table(fmt.Sprintf("Memory: %d directories x %d npm servers", directories, len(npmServers)),
 		fmt.Sprintf("Summed PSS of every shim, keeper, watcher and server, with the target in brackets. Each client shakes hands with roots, lists the tools and stays. "+
-			"At rest, no server has run for %v. Peaks and servers are looked for every %v.", restAfter(), tick), columns...)
+			"At rest, no server has run for %v. Peaks and servers are looked for every %v, and the workload runs at nice 15.", restAfter(), tick), columns...)
 	var outcomes []outcome
 	for _, w := range workloads {
 		outcomes = append(outcomes, w.run())
@@ -74,7 +76,7 @@ func memory() {
 
 	table("On the way to rest", "Background checks of borrowed catalogs go on after every client has its list.",
 		"Opening", "Cache", "All listed in", "Slowest client", "Peak", "Checks went on for", "Median memory meanwhile", "Peak meanwhile",
-		"Servers seen", "Most at once", "Sampler's share of a core")
+		"Servers seen", "Most at once", "Sampler's share of a core", "Its longest gap")
 	for i, w := range workloads[:withShim] {
 		outcomes[i].cold.report(w.name, "empty")
 		outcomes[i].warm.report(w.name, "warm")
@@ -91,7 +93,7 @@ func (p phase) report(name, cache string) {
 	seen := maps.Clone(p.opening.servers)
 	maps.Copy(seen, p.after.servers)
 	row(name, cache, p.opened, p.slowest, p.peak(), checking, level, peak, len(seen), max(p.opening.mostServers, p.after.mostServers),
-		fmt.Sprintf("%v, then %v", p.opening.cost, p.after.cost))
+		fmt.Sprintf("%v, then %v", p.opening.cost, p.after.cost), max(p.opening.gap, p.after.gap))
 }
 
 func (w workload) run() (o outcome) {
@@ -116,11 +118,16 @@ func (w workload) live(h host, use func([]*client)) (p phase) {
 	stops, waits := make([]func(), len(clients)), make([]span, len(clients))
 	var opened atomic.Bool
 	go func() {
+		// Hundreds of busy processes would starve the sampler just at the peak. So they
+		// inherit a low priority from this thread, which ends with the goroutine.
+		runtime.LockOSThread()
+		_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 15) // fails only if it is lower already
 		began := time.Now()
 		var group sync.WaitGroup
 		for i := range clients {
+			c := h.in(fmt.Sprint("project-", i/perDirectory)).spawn(w.wrap(npmServers[i%perDirectory].command()))
 			group.Go(func() {
-				c := h.in(fmt.Sprint("project-", i/perDirectory)).open(w.wrap(npmServers[i%perDirectory].command()))
+				c.greet().list()
 				clients[i], waits[i], stops[i] = c, c.age(), c.attend()
 			})
 			if (i+1)%(w.together*perDirectory) == 0 {

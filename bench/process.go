@@ -52,7 +52,9 @@ func descendants(parent int, parentRole role, thorough bool) (found []process) {
 		} else if _, alive := proc.Read(pid); !alive {
 			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
 			continue
-		} else if args := proc.Args(pid); parentRole == keeper {
+		} else if args := proc.Args(pid); args[0] == os.Args[0] {
+			continue // not yet past its exec, so its memory is this program's
+		} else if parentRole == keeper {
 			p.role = server
 		} else if len(args) > 1 {
 			p.role = map[string]role{self.RoleKeeper: keeper, self.RoleWatcher: watcher}[args[1]]

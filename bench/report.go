@@ -38,6 +38,8 @@ func (s span) seconds() float64 { return time.Duration(s).Seconds() }
 
 func (s span) String() string {
 	switch {
+	case s < 0:
+		return "-" + (-s).String()
 	case s >= 1000*millisecond:
 		return rounded(s.seconds()) + " s"
 	case s >= millisecond:
@@ -57,7 +59,7 @@ type percent float64
 func (p percent) String() string { return rounded(float64(p)) + "%" }
 
 func rounded(x float64) string {
-	if x >= 100 || x <= -100 {
+	if x >= 100 {
 		return fmt.Sprintf("%.0f", x)
 	}
 	return fmt.Sprintf("%.3g", x)

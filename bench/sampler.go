@@ -18,6 +18,7 @@ type usage struct {
 	servers     map[int]bool // every pid seen
 	lastServer  time.Time    // when one was last seen, or the start
 	cost        percent      // of a core, used by the sampler
+	gap         span         // the longest between two ticks, in which a peak could hide
 }
 
 // sample watches every descendant until done says to stop.
@@ -32,8 +33,10 @@ func sample(done func(*usage) bool) usage {
 	began, spentBefore := time.Now(), spent()
 	u := usage{servers: map[int]bool{}, lastServer: began}
 	var shared size
-	var refreshAt time.Time
-	for ; u.peak == 0 || !done(&u); time.Sleep(tick) {
+	refreshAt, lastTick := began, began
+	for stop := false; !stop; time.Sleep(tick) {
+		u.gap, lastTick = max(u.gap, since(lastTick)), time.Now()
+		stop = done(&u) // first, so that the last tick sees the end
 		all := descendants(os.Getpid(), other, false)
 		own := sum(all, anonymous)
 		if own+shared > u.peak+u.peak/50 || time.Now().After(refreshAt) {

@@ -78,7 +78,7 @@ func firstCall(name string, command []string, rounds int, call func(*client) spa
 	h := newHost()
 	h.learn(command)
 	took := interleave(rounds, func() span {
-		c := h.greet(command)
+		c := h.spawn(command).greet()
 		defer c.close()
 		call(c)
 		return c.age()

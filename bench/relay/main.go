@@ -18,6 +18,10 @@ func main() {
 	if err := errors.Join(inErr, outErr, child.Start()); err != nil {
 		panic(err)
 	}
+	// Fd makes them block, as stdio does. With one end blocking and the other in Go's
+	// poller, a 900 KB request took over five times as long, flattering the shim.
+	stdin.(*os.File).Fd()
+	stdout.(*os.File).Fd()
 	go func() {
 		relay(stdin, os.Stdin)
 		stdin.Close()
