@@ -11,6 +11,7 @@ import (
 // request is a message on its way to the server.
 type request struct {
 	Raw     wire.Value
+	Outline []byte
 	ID      wire.Value // nil if the shim made it
 	Method  string
 	Subject string // the tool or the resource
@@ -23,10 +24,10 @@ type request struct {
 }
 
 func (s *shim) call(m wire.Message) {
-	r := &request{Raw: m.Raw.Clone(), ID: m.ID.Clone(), Method: m.Method}
+	r := &request{Raw: m.Raw.Clone(), Outline: m.Outline(), ID: m.ID.Clone(), Method: m.Method}
 	switch m.Method {
 	case wire.CallTool:
-		r.Subject = m.Params.Get("name").Text()
+		r.Subject = m.Name.Text()
 	case wire.Subscribe:
 		r.Subject = m.Params.Get("uri").Text()
 		s.subscribed(r.Subject, s.Session.Subscribed[r.Subject])
@@ -63,7 +64,7 @@ func (s *shim) dispatch() {
 		}
 		s.LastSeq++
 		s.Open[s.LastSeq] = r
-		s.keeper.Send(link.KindRequest, s.LastSeq, r.Raw)
+		s.keeper.Send(link.KindRequest, s.LastSeq, r.Outline, r.Raw)
 		r.Unsent, r.LeavesState = s.keeper.Broken, leavesState(r, s.Hold.Info)
 		s.Hold.Releasing = false
 		s.used()

@@ -70,7 +70,7 @@ func (s *shim) stored() *catalog.Entry {
 		return address.Borrow(1)
 	case entry == nil && s.mayBorrow():
 		return address.Borrow(2)
-	case entry != nil && !s.mayBorrow() && !s.Session.Check.Judged && s.Hold == nil && s.doubts(entry):
+	case entry != nil && !s.mayBorrow() && !s.Session.Lists[catalog.Tools].Served && s.Hold == nil && s.doubts(entry):
 		return nil
 	}
 	return entry
@@ -115,20 +115,23 @@ func (s *shim) consult() *catalog.Entry {
 	return entry
 }
 
-// judgeCatalog schedules the one check of a doubtful catalog. It runs after the
-// host has had its first list, because scanning sources takes time.
+// judgeCatalog schedules the one check of a doubtful catalog. It lets the
+// host's opening lists go first, because scanning sources takes time.
 func (s *shim) judgeCatalog() {
 	session := &s.Session
 	if session.Check.Judged || !session.Roots.Settled || session.Greeting == nil || s.Hold != nil && s.Hold.Leaving {
 		return
 	}
-	if session.Lists[catalog.Tools].Served || s.Hold != nil || s.alarm.Due(s.LastHeard.Add(lookLasts/2)) {
-		if s.Hold == nil {
-			if entry := s.consult(); entry != nil && s.doubts(entry) {
-				s.scheduleCheck(entry.Learned)
-			}
-		}
+	if session.Check.Since == 0 {
+		session.Check.Since = s.alarm.Now
+	}
+	if s.Hold != nil { // every start lists
 		session.Check.Judged = true
+	} else if s.alarm.Due(session.Check.Since.Add(lookLasts / 2)) {
+		entry := s.consult()
+		if session.Check.Judged = entry != nil; entry != nil && s.doubts(entry) {
+			s.scheduleCheck(entry.Learned)
+		}
 	}
 }
 

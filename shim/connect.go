@@ -19,6 +19,8 @@ const (
 	// slotPatience, and up to half as much again, is how long a host waits for a
 	// slot: well inside its timeout, with time left for the start itself.
 	slotPatience = 8 * time.Second
+	// slotWaitPerClient keeps a crowd of waiters from starving the starts they wait for.
+	slotWaitPerClient = 8 * time.Millisecond
 	// predecessorWait is a little more than stopping a tree can take.
 	predecessorWait = 5 * time.Second
 )
@@ -102,7 +104,8 @@ func (s *shim) stepConnect() {
 		d.Since = 0
 		s.postponeCheck()
 	case errors.Is(err, errNoSlot):
-		d.RetryAt = s.alarm.After(lookLasts + rand.N(lookLasts))
+		wait := max(2*lookLasts, slotWaitPerClient*time.Duration(s.registry.CountClients()))
+		d.RetryAt = s.alarm.After(wait/2 + rand.N(wait))
 	case errors.Is(err, registry.ErrHeld):
 		// Its holder is about to listen, or is stopping the old copy.
 		d.RetryAt = s.alarm.After(min(time.Millisecond+s.alarm.Now.Sub(d.Since)/4, 50*time.Millisecond))

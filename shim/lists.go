@@ -32,7 +32,7 @@ func (l *list) adopt(good catalog.List) {
 // wantsWholeList is false for a list request that only the server can judge.
 func (s *shim) wantsWholeList(m wire.Message) bool {
 	opening := s.Session.Opening
-	return m.Params.Get("cursor").Text() == "" && (!opening.Modern() || m.Params.Get("_meta", wire.MetaVersion).Text() == opening.Version())
+	return m.Params.Get("cursor").Text() == "" && (!opening.Modern() || m.Meta.Get(wire.MetaVersion).Text() == opening.Version())
 }
 
 func (s *shim) awaitList(kind catalog.Kind, id wire.Value) {

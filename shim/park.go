@@ -37,7 +37,7 @@ func (s *shim) stepPark() {
 		return
 	}
 	deadline, quiet := s.alarm.Next, quietAfterUse
-	if s.Record.LastUse == 0 && s.Session.Lists[catalog.Tools].Served {
+	if s.Record.LastUse == 0 && (s.Session.Lists[catalog.Tools].Served || s.Dial.RetryAt != 0) {
 		quiet = quietUntouched
 	}
 	if !s.alarm.Due(max(s.LastHeard.Add(quiet), s.parkAfter)) || !s.parkable() ||

@@ -31,7 +31,8 @@ func (s *shim) ownSubscription(method, uri string) *request {
 	if method == wire.Subscribe {
 		s.subscribed(uri, s.Session.Subscribed[uri])
 	}
-	return &request{Method: method, Subject: uri, Raw: wire.Request(wire.Number(1), method, wire.Object("uri", wire.String(uri)))}
+	m, _ := wire.Parse(wire.Request(wire.Number(1), method, wire.Object("uri", wire.String(uri))))
+	return &request{Method: method, Subject: uri, Raw: m.Raw, Outline: m.Outline()}
 }
 
 func (s *shim) subscribed(uri string, agreed bool) {

@@ -40,11 +40,7 @@ func (k *keeper) ask(method string, params wire.Value, answered func(wire.Answer
 func ignore(wire.Answer) {}
 
 // request sends a client's request on, under an id that no other client has.
-func (k *keeper) request(c *client, seq uint64, raw wire.Value) {
-	m, err := wire.Parse(raw)
-	if err != nil {
-		return
-	}
+func (k *keeper) request(c *client, seq uint64, m wire.Message) {
 	c.release = release{}
 	if !c.called && len(k.callers) < 2 {
 		k.callers = append(k.callers, c)
@@ -55,16 +51,17 @@ func (k *keeper) request(c *client, seq uint64, raw wire.Value) {
 		return
 	}
 	k.lastID++
-	r := &call{client: c, seq: seq, upstream: k.lastID, method: m.Method, id: m.ID.Clone(), offset: k.server.sent, makesTask: k.start.Opening.Modern()}
+	r := &call{
+		client: c, seq: seq, upstream: k.lastID, method: m.Method, id: m.ID.Clone(), offset: k.server.sent,
+		taskID: m.TaskID.Text(), makesTask: m.Task != nil || k.start.Opening.Modern(),
+	}
 	var token wire.Value
-	for name, value := range m.Params.Members() {
+	for name, value := range m.Meta.Members() {
 		switch string(name) {
-		case "_meta":
-			token, r.severity = value.Get("progressToken"), wire.Severity(value.Get(wire.MetaLogLevel).Text())
-		case "task":
-			r.makesTask = true
-		case "taskId":
-			r.taskID = value.Text()
+		case "progressToken":
+			token = value
+		case wire.MetaLogLevel:
+			r.severity = wire.Severity(value.Text())
 		}
 	}
 	if t := k.tasks[r.taskID]; strings.HasPrefix(m.Method, "tasks/") && t != nil && t.call.client != c {
@@ -74,7 +71,7 @@ func (k *keeper) request(c *client, seq uint64, raw wire.Value) {
 	k.open[r.upstream], c.calls[seq] = r, r
 	id := wire.Number(r.upstream)
 	if token == nil || token.Is('n') {
-		before, after := raw.Around(m.ID)
+		before, after := m.Raw.Around(m.ID)
 		k.server.send(before, id, after)
 		return
 	}
@@ -83,7 +80,7 @@ func (k *keeper) request(c *client, seq uint64, raw wire.Value) {
 	if cap(first) < cap(second) {
 		first, second = second, first
 	}
-	before, rest := raw.Around(first)
+	before, rest := m.Raw.Around(first)
 	between, after := wire.Value(rest).Around(second)
 	k.server.send(before, id, between, id, after)
 }

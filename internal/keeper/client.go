@@ -93,7 +93,7 @@ func (k *keeper) fromStranger(c *client, frame link.Frame) {
 func (k *keeper) fromClient(c *client, frame link.Frame) {
 	switch frame.Kind {
 	case link.KindRequest:
-		k.request(c, frame.Seq, frame.Payload)
+		k.request(c, frame.Seq, wire.Outlined(frame.Payload))
 	case link.KindCancel:
 		k.cancel(c, frame.Seq, frame.Payload)
 	case link.KindMessage:

@@ -106,7 +106,7 @@ func (k *keeper) listenForChanges() {
 }
 
 func (k *keeper) acknowledged(m wire.Message) {
-	upstream := m.Params.Get("_meta", wire.MetaSubscription).Int()
+	upstream := m.Meta.Get(wire.MetaSubscription).Int()
 	for uri, s := range k.subscriptions {
 		if s.upstream != upstream {
 			continue
@@ -121,7 +121,7 @@ func (k *keeper) acknowledged(m wire.Message) {
 
 // resourceUpdated tells the clients that subscribed to a resource, or to one that holds it.
 func (k *keeper) resourceUpdated(m wire.Message) {
-	updated, upstream := m.Params.Get("uri").Text(), m.Params.Get("_meta", wire.MetaSubscription).Int()
+	updated, upstream := m.Params.Get("uri").Text(), m.Meta.Get(wire.MetaSubscription).Int()
 	var concerned []*client
 	for uri, s := range k.subscriptions {
 		if upstream == s.upstream || upstream == 0 && wire.Covers(uri, updated) {

@@ -67,7 +67,7 @@ func (k *keeper) relatedTask(m wire.Message) *task {
 	if len(k.tasks) == 0 {
 		return nil
 	}
-	return k.tasks[m.Params.Get("_meta", wire.MetaRelatedTask, "taskId").Text()]
+	return k.tasks[m.Meta.Get(wire.MetaRelatedTask, "taskId").Text()]
 }
 
 // taskCall returns the call whose progress token a task still uses, or nil.
@@ -81,7 +81,7 @@ func (k *keeper) taskCall(upstream int64) *call {
 }
 
 func (k *keeper) taskStatus(m wire.Message) {
-	if t := k.tasks[m.Params.Get("taskId").Text()]; t != nil {
+	if t := k.tasks[m.TaskID.Text()]; t != nil {
 		t.update(m.Params)
 		k.notify(t.call.client, m.Raw)
 	} else if c := soleClient(k.running()); c != nil {

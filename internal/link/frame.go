@@ -24,7 +24,7 @@ const (
 	KindJoin                    // become a client; answered by KindGreeting
 	KindBind                    // Binding; answered by KindInfo once calls may begin
 	KindList                    // Seq is a catalog.Kind; answered by KindListed
-	KindRequest                 // the host's request; answered by KindReply
+	KindRequest                 // the host's request, after its outline; answered by KindReply
 	KindCancel                  // the host's cancellation of request Seq
 	KindLevel                   // the client's log level
 	KindRelease                 // let go if the tree stays quiet for Seq nanoseconds; answered by KindKept or KindGone

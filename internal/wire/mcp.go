@@ -50,7 +50,7 @@ func OpeningOf(m Message) Opening {
 	// Only what holds for all of the client's requests, not a token or log level.
 	var params Value
 	for _, name := range []string{MetaVersion, MetaClientInfo, MetaCapabilities} {
-		if value := m.Params.Get("_meta", name); value != nil {
+		if value := m.Meta.Get(name); value != nil {
 			params = params.Set(value, "_meta", name)
 		}
 	}

@@ -18,6 +18,7 @@ type Message struct {
 	Raw                       Value
 	Method                    string
 	ID, Params, Result, Error Value
+	Name, Meta, Task, TaskID  Value // members of Params
 	// Versioned is false for JSON that only resembles a message, as log lines do.
 	Versioned bool
 }
@@ -33,22 +34,25 @@ func Trim(line []byte) Value {
 // Parse validates raw and finds its members, in one pass.
 func Parse(raw Value) (Message, error) {
 	m := Message{Raw: raw}
-	err := raw.walk('{', func(name []byte, value Value) bool {
-		switch string(name) {
-		case "jsonrpc":
-			m.Versioned = true
-		case "id":
-			m.ID = value
-		case "method":
-			m.Method = value.Text()
-		case "params":
-			m.Params = value
-		case "result":
-			m.Result = value
-		case "error":
-			m.Error = value
-		}
-		return true
+	err := raw.scan(func(s *scanner) {
+		s.each('{', func(name []byte) {
+			if string(name) == "params" {
+				m.parseParams(s)
+				return
+			}
+			switch value := s.value(); string(name) {
+			case "jsonrpc":
+				m.Versioned = true
+			case "id":
+				m.ID = value
+			case "method":
+				m.Method = value.Text()
+			case "result":
+				m.Result = value
+			case "error":
+				m.Error = value
+			}
+		})
 	})
 	// Some encoders write the members that they have no use for as null.
 	if m.ID.Is('n') {
@@ -66,6 +70,26 @@ func Parse(raw Value) (Message, error) {
 		return m, errors.New("no method, result or error")
 	}
 	return m, nil
+}
+
+// parseParams notes what routing needs, so that large arguments are scanned once.
+func (m *Message) parseParams(s *scanner) {
+	if m.Name, m.Meta, m.Task, m.TaskID = nil, nil, nil, nil; s.decoder.PeekKind() != '{' {
+		m.Params = s.value()
+		return
+	}
+	m.Params = s.each('{', func(name []byte) {
+		switch value := s.value(); string(name) {
+		case "name":
+			m.Name = value
+		case "_meta":
+			m.Meta = value
+		case "task":
+			m.Task = value
+		case "taskId":
+			m.TaskID = value
+		}
+	})
 }
 
 // Batch returns the messages of a 2025-03-26 batch, or nil if raw is not one.

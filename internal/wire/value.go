@@ -4,12 +4,9 @@ package wire
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"iter"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -17,62 +14,6 @@ import (
 // Value is raw JSON, or nil for a value that is absent. A Value found in
 // another is a slice of it, which is what lets Around locate it.
 type Value []byte
-
-type scanner struct {
-	source  bytes.Buffer
-	decoder jsontext.Decoder
-}
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
-// walk validates v, an object or array as opener says, and visits its children.
-// On a syntax error it also visits the name of the member that broke, with no value.
-func (v Value) walk(opener jsontext.Kind, visit func(name []byte, child Value) bool) error {
-	s := scanners.Get().(*scanner)
-	defer func() {
-		s.source = bytes.Buffer{}
-		s.decoder.Reset(&s.source) // or the pool would pin a large message
-		scanners.Put(s)
-	}()
-	s.source = *bytes.NewBuffer(v)
-	d := &s.decoder
-	// Hosts and servers tolerate both faults, so a relay has to.
-	d.Reset(&s.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	next := func() (Value, error) {
-		raw, err := d.ReadValue()
-		if err != nil {
-			return nil, err
-		}
-		end := int(d.InputOffset())
-		return v[end-len(raw) : end], nil
-	}
-	if token, err := d.ReadToken(); err != nil {
-		return err
-	} else if token.Kind() != opener {
-		return errors.New("not a JSON object")
-	}
-	for kind := d.PeekKind(); kind != '}' && kind != ']'; kind = d.PeekKind() {
-		var name []byte
-		if opener == '{' {
-			quoted, err := next()
-			if err != nil {
-				return err
-			}
-			name = quoted.unquote()
-		}
-		child, err := next()
-		if !visit(name, child) || err != nil {
-			return err
-		}
-	}
-	if _, err := d.ReadToken(); err != nil {
-		return err
-	}
-	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
-		return errors.New("text after the JSON value")
-	}
-	return nil
-}
 
 // Members yields the members of an object, and nothing for any other value.
 func (v Value) Members() iter.Seq2[[]byte, Value] {
@@ -212,5 +153,5 @@ func Array(items ...Value) Value {
 
 // Valid reports whether v is JSON at all.
 func (v Value) Valid() bool {
-	return jsontext.Value(v).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return jsontext.Value(v).IsValid(lenient...)
 }

@@ -54,6 +54,9 @@ func agree(t rapid.TB, line []byte) {
 	if id := members["id"]; err != nil && members["result"] != nil && (id == nil || !strings.ContainsRune("{[tf", rune(id[0]))) {
 		t.Fatalf("Parse refused %q: %v", raw, err)
 	}
+	if copied := Outlined(append(m.Outline(), raw...)); copied.Method != m.Method || !bytes.Equal(copied.ID, m.ID) || !bytes.Equal(copied.Meta, m.Params.Get("_meta")) {
+		t.Fatalf("the outline of %q gave %+v", raw, copied)
+	}
 	var spliced map[string]json.RawMessage
 	members["id"] = json.RawMessage("42")
 	if out := raw.Set(Number(42), "id"); json.Unmarshal(out, &spliced) != nil || !reflect.DeepEqual(spliced, members) {
@@ -77,7 +80,7 @@ func value(depth int) *rapid.Generator[string] {
 }
 
 func object(depth int) *rapid.Generator[string] {
-	names := rapid.SampledFrom([]string{`"id"`, `"\u0069d"`, `"ID"`, `"method"`, `"params"`, `"result"`, `"error"`, `"jsonrpc"`})
+	names := rapid.SampledFrom([]string{`"id"`, `"\u0069d"`, `"ID"`, `"method"`, `"params"`, `"result"`, `"error"`, `"jsonrpc"`, `"_meta"`})
 	space := rapid.SampledFrom([]string{"", " ", "\t", "\r"})
 	member := rapid.Custom(func(t *rapid.T) string {
 		return space.Draw(t, "") + names.Draw(t, "") + space.Draw(t, "") + ":" + value(depth).Draw(t, "") + space.Draw(t, "")
