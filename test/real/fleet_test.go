@@ -101,6 +101,26 @@ func TestOpencodePileUp(t *testing.T) {
 	})
 }
 
+// A slow start, or a busy machine, must not make the waiting clients start a server each.
+func TestOpencodePileUpOfSlowServers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts 301 clients")
+	}
+	servers := object{}
+	var commands [][]string
+	for name := range fleet(t) {
+		command := probeServer(t, "--slow", name)
+		servers[name], commands = opencodeServer(shim(command)), append(commands, command)
+	}
+	o := startOpencode(newSandbox(t), servers)
+	peak := o.watchPeak(commands...)
+	o.poll(allDirectories, len(servers))
+	t.Logf("at most %d servers at once", peak())
+	if peak() > mostServers {
+		t.Errorf("want at most %d servers at once", mostServers)
+	}
+}
+
 // wantQuiet waits for the end of the background checks, one for each borrowed
 // catalog, and returns how long they took. A gap between two is not the end.
 func (s *sandbox) wantQuiet(commands ...[]string) time.Duration {

@@ -1,6 +1,7 @@
 // An MCP server with one tool, which misbehaves on request.
 //
-// With --stubborn it ignores EOF and SIGTERM. Files in $PROBE_DIR do the rest:
+// With --stubborn it ignores EOF and SIGTERM. With --slow it takes 8 s to
+// initialize, as npx may. Files in $PROBE_DIR do the rest:
 //   fail-list   the next tools/list fails, and removes the file
 //   hold        initialize is not answered while the file exists
 //   journal     written here: "PID start", then "PID METHOD" for each message
@@ -22,6 +23,7 @@ const echo = {
 
 const methods = {
   async initialize({ protocolVersion }) {
+    if (process.argv.includes("--slow")) await sleep(8000);
     while (fs.existsSync(file("hold"))) await sleep(20);
     return { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "probe", version: "1" } };
   },
