@@ -57,6 +57,22 @@ func TestLongMcpshimHome(t *testing.T) {
 	kit.Eventually(t, "the registry is empty", func() bool { return len(w.RegistryFiles()) == 0 })
 }
 
+func TestWorkingDirectoryDeletedUnderAClient(t *testing.T) {
+	w := world(t)
+	c := w.Connect(kit.Options{})
+	pid := c.PID()
+	kit.Must(t, os.Remove(w.Project))
+	c.AwaitParked()
+	kit.Equal(t, "the server", c.PID(), pid)
+	pid = exercise(c)
+
+	// As after "rm -r project; git clone": the old server cannot see the new files.
+	w.Dir("project")
+	kit.Equal(t, "the new directory shares with the old", w.Connect(kit.Options{}).PID() == pid, false)
+	stderr, _ := os.ReadFile(filepath.Join(w.Root, "stderr"))
+	kit.Equal(t, "the host's stderr", string(stderr), "")
+}
+
 func TestWorkingDirectoryDeletedBeforeTheStart(t *testing.T) {
 	w := world(t)
 	start := func(name string) *kit.Client {

@@ -84,7 +84,7 @@ func TestAnEndlessLineFromTheHost(t *testing.T) {
 		}
 		kit.Must(w.T, err)
 		c.Send("")
-		kit.Contains(w.T, c.Reply(`"endless"`).Raw, `"error"`, "larger than")
+		kit.Contains(w.T, c.Reply(`"endless"`).Raw, `"error"`, "too large")
 	})
 }
 
