@@ -98,10 +98,7 @@ func checkIn(p Parking) (int, error) {
 	key := registry.WatcherKey("/proc/self/exe")
 	watcher, err := p.Registry.Dial(key)
 	if err != nil {
-		if err = startWatcher(p.Registry, key); err != nil {
-			return -1, err
-		}
-		if watcher, err = p.Registry.Dial(key); err != nil {
+		if watcher, err = startWatcher(p.Registry, key); err != nil {
 			return -1, err
 		}
 	}
@@ -132,24 +129,27 @@ func awaitReceipt(watcher int, watched []int) error {
 	return nil
 }
 
-func startWatcher(r registry.Registry, key string) error {
+// startWatcher connects first, so that the new watcher never finds itself with nobody parked.
+func startWatcher(r registry.Registry, key string) (watcher int, err error) {
 	lock, err := r.TryLock(key)
 	if errors.Is(err, registry.ErrHeld) {
-		return ErrNotNow
+		return -1, ErrNotNow
 	} else if err != nil {
-		return err
+		return -1, err
 	}
+	defer func() { lock.HandOver(err == nil) }()
 	listener, err := lock.Listen()
-	if err == nil {
-		defer unix.Close(listener)
-		err = self.Spawn([]int{lock.FD, listener}, self.RoleWatcher, string(r), key)
-	}
 	if err != nil {
-		lock.Release()
-		return err
+		return -1, err
 	}
-	lock.Close()
-	return nil
+	defer unix.Close(listener)
+	if watcher, err = r.Dial(key); err != nil {
+		return -1, err
+	}
+	if err = self.Spawn([]int{lock.FD, listener}, self.RoleWatcher, string(r), key); err != nil {
+		_ = unix.Close(watcher)
+	}
+	return watcher, err
 }
 
 // Resume undoes Park, given the arguments that the shell passed, and returns the state.

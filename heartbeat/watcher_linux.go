@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,6 +44,7 @@ func Watch(args []string) error {
 		return fmt.Errorf("%s is internal", self.RoleWatcher)
 	}
 	_ = os.Chdir("/")
+	debug.SetGCPercent(10) // or 4 MB of garbage would stay with it
 	epoll, err := unix.EpollCreate1(0)
 	if err != nil {
 		return err

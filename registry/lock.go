@@ -90,6 +90,15 @@ func (l *Lock) Release() {
 	l.Close()
 }
 
+// HandOver lets go of a lock that was meant for another process, whether or not that has it.
+func (l *Lock) HandOver(received bool) {
+	if received {
+		l.Close()
+	} else {
+		l.Release()
+	}
+}
+
 // write replaces the file's content in place, since a rename would leave the
 // lock behind. Readers ignore whatever follows the first line.
 func (l *Lock) write(record []byte) {

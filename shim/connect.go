@@ -156,11 +156,7 @@ func (s *shim) connect(need need) error {
 		err = s.spawn(start, key)
 	}
 	for _, lock := range start.Locks() {
-		if err == nil {
-			lock.Close() // the keeper has it now
-		} else {
-			lock.Release()
-		}
+		lock.HandOver(err == nil)
 	}
 	return err
 }

@@ -67,8 +67,9 @@ func Detach(args []string) error {
 	return err
 }
 
-// Environment is all that a background role inherits: its loop needs one thread.
-var Environment = []string{"GOMAXPROCS=1"}
+// Environment is all that a background role inherits. Its loop needs one
+// thread, and a build with the race detector must not take a second to exit.
+var Environment = []string{"GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"}
 
 func start(fds []int, args []string) (int, error) {
 	binary, err := executable()

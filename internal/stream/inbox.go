@@ -45,11 +45,20 @@ func (in *inbox) room() []byte {
 	return in.buffer[in.end:min(in.end+longestRead, len(in.buffer))]
 }
 
-// grow takes the largest mapping that an address space limit allows.
+// grow takes the largest mapping that a memory limit allows, leaving room for
+// Go's runtime, which crashes if it cannot have a little more.
 func (in *inbox) grow() {
+	mmap := func(size int) ([]byte, error) {
+		return unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	}
 	for size := largeBuffer; size > smallBuffer; size /= 2 {
-		large, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-		if err == nil {
+		// A message is copied up to twice more on its way through.
+		headroom, err := mmap(2*size + 8<<20)
+		if err != nil {
+			continue
+		}
+		large, err := mmap(size)
+		if _ = unix.Munmap(headroom); err == nil {
 			copy(large, in.buffer)
 			in.buffer, in.mapped = large, true
 			return
@@ -92,7 +101,7 @@ func (s *Stream) Line() (line []byte, ok bool, err error) {
 		line = s.Take(len(unread))
 	default:
 		s.searched = len(unread)
-		if len(unread) > keptEdge && (s.lostHead != nil || len(unread) > wire.MaxMessage || s.mapped && len(unread) == len(s.buffer)) {
+		if len(unread) > keptEdge && (s.lostHead != nil || len(unread) > wire.MaxMessage || s.full()) {
 			s.skip()
 		}
 		return nil, false, nil
@@ -105,6 +114,14 @@ func (s *Stream) Line() (line []byte, ok bool, err error) {
 	}
 	line, s.lostHead = slices.Concat(s.lostHead, []byte{0}, line[max(0, len(line)-keptEdge):]), nil
 	return line, true, fmt.Errorf("%w: the limit is 128 MiB, or less where memory is capped", wire.ErrTooLarge)
+}
+
+// full reports whether a line has filled a buffer that cannot grow.
+func (in *inbox) full() bool {
+	if in.end-in.start == len(in.buffer) && !in.mapped {
+		in.grow()
+	}
+	return in.end-in.start == len(in.buffer)
 }
 
 // skip drops the middle of an oversized line as it arrives.
