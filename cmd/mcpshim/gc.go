@@ -22,7 +22,7 @@ sockets, logs unused for 14 days and catalogs unused for 30. It is safe beside
 running clients, and from cron.`,
 		Example: `  mcpshim gc --dry-run    only say what would be done
   mcpshim gc --quiet      for cron`,
-		Args: noArgs,
+		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			found, err := manage.Collect(paths.Find(), dryRun)
 			if !quiet {

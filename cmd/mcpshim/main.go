@@ -3,23 +3,27 @@
 package main
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"os"
-
-	"github.com/spf13/cobra"
+	"os/signal"
+	"strings"
+	"syscall"
 )
-
-// version is set by the release build.
-var version = ""
 
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitSignal  = 128 // plus its number, as in a shell
 )
 
 // usageError is a mistake on the command line, as opposed to a failure.
 type usageError struct{ error }
+
+// interruption is the signal that ended a command.
+type interruption syscall.Signal
+
+func (interruption) Error() string { return "interrupted" }
 
 func main() {
 	handled, err := serve(os.Args[1:])
@@ -29,23 +33,24 @@ func main() {
 	if err == nil {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "mcpshim:", err)
+	for line := range strings.SplitSeq("mcpshim: "+err.Error(), "\n") {
+		printCleanLine(os.Stderr, "%s", line)
+	}
 	if errors.As(err, new(usageError)) {
 		os.Exit(exitUsage)
+	} else if number, ok := errors.AsType[interruption](err); ok {
+		os.Exit(exitSignal + int(number))
 	}
 	os.Exit(exitFailure)
 }
 
-func newRootCommand() *cobra.Command {
-	root := &cobra.Command{Use: "mcpshim", Version: version, SilenceErrors: true, SilenceUsage: true}
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
-	root.AddCommand(newInstallCommand(), newUninstallCommand(), newPSCommand(), newGCCommand())
-	return root
-}
-
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError{fmt.Errorf("%s takes no arguments, but got %q", cmd.Name(), args[0])}
-	}
-	return nil
+// untilInterrupted is for a command that has processes to stop before it exits.
+func untilInterrupted() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	go func() { cancel(interruption((<-signals).(syscall.Signal))) }()
+	// "| head" must not end it either. Ignoring the signal would pass that on to servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return ctx
 }

@@ -27,7 +27,7 @@ tree, and why it is private or kept. A sleeping client is connected to its host
 but holds no server.`,
 		Example: `  mcpshim ps --watch
   mcpshim ps --json | jq '.servers[] | select(.state == "running") | .pid'`,
-		Args: noArgs,
+		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			for ; ; time.Sleep(time.Second) {
 				report, err := status.Read(registry.Registry(paths.Find().Registry))

@@ -51,7 +51,8 @@ type Totals struct {
 	Clients         int   `json:"clients"`
 	SleepingClients int   `json:"sleepingClients"`
 	ServerMemory    int64 `json:"serverMemoryBytes"`
-	OwnMemory       int64 `json:"mcpshimMemoryBytes"` // shims, keepers and watchers
+	OwnProcesses    int   `json:"mcpshimProcesses"` // shims, keepers and watchers
+	OwnMemory       int64 `json:"mcpshimMemoryBytes"`
 	Restarts        int   `json:"restarts"`
 	Hiccups         int   `json:"hiccups"`
 }
@@ -89,6 +90,7 @@ func Read(r registry.Registry) (Report, error) {
 	if len(own) > 0 {
 		for _, p := range proc.All() {
 			if own[p.ID] || p.Session == p.PID && isWatcher(proc.Args(p.PID), r) {
+				report.Totals.OwnProcesses++
 				report.Totals.OwnMemory += proc.Memory(p.PID)
 			}
 		}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpshim/mcpshim/internal/manage"
+)
+
+func newLogsCommand() *cobra.Command {
+	var follow bool
+	cmd := byName(&cobra.Command{
+		Use:   "logs NAME",
+		Short: "Print a server's stderr, with its starts and stops",
+		Long:  "Prints the log that all copies of a server write to. What looks secret is masked.",
+		Example: `  mcpshim logs github | tail
+  mcpshim logs -f github`,
+	}, func(cmd *cobra.Command, server manage.Named) error {
+		log := server.Log()
+		defer log.Close()
+		for first := true; first || follow; first = false {
+			text, err := log.Next()
+			if first && text == "" && err == nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "The log is empty so far.")
+			}
+			if _, writeErr := io.WriteString(cmd.OutOrStdout(), text); err != nil || writeErr != nil {
+				return errors.Join(err, writeErr)
+			}
+			if follow {
+				time.Sleep(100 * time.Millisecond)
+			}
+		}
+		return nil
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing new lines, until interrupted")
+	return cmd
+}
