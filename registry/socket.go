@@ -27,10 +27,16 @@ func (r Registry) withAddress(key string, use func(unix.Sockaddr) error) error {
 	return use(&unix.SockaddrUnix{Name: path})
 }
 
+func configure(fd int) error {
+	unix.CloseOnExec(fd)
+	// Room for a large result in one write. The default on macOS is 8 KiB.
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, 512<<10)
+	return unix.SetNonblock(fd, true)
+}
+
 // prepare readies a new socket for an event loop, or closes it and says why not.
 func prepare(fd int, setUp func() error) (int, error) {
-	unix.CloseOnExec(fd)
-	if err := errors.Join(unix.SetNonblock(fd, true), setUp()); err != nil {
+	if err := errors.Join(configure(fd), setUp()); err != nil {
 		_ = unix.Close(fd)
 		return -1, err
 	}
@@ -105,9 +111,5 @@ func Pair() (ours, theirs int, err error) {
 	if err != nil {
 		return -1, -1, err
 	}
-	for _, fd := range fds {
-		unix.CloseOnExec(fd)
-		_ = unix.SetNonblock(fd, true)
-	}
-	return fds[0], fds[1], nil
+	return fds[0], fds[1], errors.Join(configure(fds[0]), configure(fds[1]))
 }

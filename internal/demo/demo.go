@@ -21,13 +21,13 @@ import (
 )
 
 const (
-	mostProjects = 20
+	mostProjects = 10
 	// ChatsPerProject is how many clients the host opens in each directory.
-	ChatsPerProject = 2
+	ChatsPerProject = 3
 	// A slow server gets as many projects as start in this time.
 	openingBudget = 4 * time.Second
 	restLimit     = 6 * time.Second
-	restQuiet     = time.Second
+	restQuiet     = 1500 * time.Millisecond
 )
 
 // Cost is what is running at one moment.
@@ -170,7 +170,7 @@ func (r *replay) measure() (cost Cost, err error) {
 // for a while, and measures. At its limit, it measures whatever is running.
 func (r *replay) rest(ctx context.Context, inUse int) (Cost, error) {
 	began := time.Now()
-	for quiet := began; r.wrapped && time.Since(quiet) < restQuiet+time.Duration(inUse)*restQuiet/2 && time.Since(began) < restLimit; {
+	for quiet := began; r.wrapped && time.Since(quiet) < restQuiet && time.Since(began) < restLimit; {
 		servers, _ := r.registry().Servers()
 		if len(servers) > inUse {
 			quiet = time.Now()

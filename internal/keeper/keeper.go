@@ -135,6 +135,7 @@ func (k *keeper) shutDown() {
 	k.save()
 	k.log.Printf("stopping: %s", k.gone.Detail)
 	if k.server != nil {
+		k.server.tree.Refresh() // while the server is still there to show its helpers
 		k.server.closeInput()
 	}
 	for _, c := range k.clients {

@@ -13,6 +13,12 @@ import (
 	"github.com/mcpshim/mcpshim/internal/wire"
 )
 
+// How long a server that nobody has called is kept for more changes to a list.
+const (
+	newListSettles     = time.Second
+	shorterListSettles = 4 * time.Second
+)
+
 // knowledge is what the keeper has learned about its server, for the catalog
 // and for deciding who may call it.
 type knowledge struct {
@@ -34,6 +40,10 @@ func (k *keeper) recall() {
 		observed := k.entry.Traits
 		if k.entry = *stored; observed.Observed {
 			k.entry.Traits = observed
+		}
+	} else if borrowed := k.address.Borrow(2); borrowed != nil {
+		for kind, list := range borrowed.Lists {
+			k.lists[kind].elsewhere = list.Digest
 		}
 	}
 	k.entry.Name, k.entry.Handshake = k.start.Settings.Name, *k.greeting
@@ -69,7 +79,12 @@ func soundsLikePush(name string) bool {
 func (k *keeper) learn(kind catalog.Kind, r *round, changed bool) {
 	l := &k.lists[kind]
 	if l.current.Digest != k.entry.Lists[kind].Digest && changed {
-		l.changedAt = k.alarm.Now
+		// A surprise may be a list that is still filling, above all a shorter one.
+		if len(l.current.Body) < len(k.entry.Lists[kind].Body) {
+			l.settledAt = k.alarm.Now.Add(shorterListSettles)
+		} else if l.current.Digest != l.elsewhere {
+			l.settledAt = k.alarm.Now.Add(newListSettles)
+		}
 		if kind == catalog.Tools {
 			k.classify(l.current)
 		}

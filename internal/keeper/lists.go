@@ -30,7 +30,8 @@ type listing struct {
 	round      *round       // the fetch in progress, if any
 	waiters    []*client
 	refreshAt  clock.Time // when to fetch again unasked
-	changedAt  clock.Time
+	settledAt  clock.Time
+	elsewhere  string // the digest that other locations agree on
 	emptySince clock.Time
 }
 

@@ -9,12 +9,8 @@ import (
 	"github.com/mcpshim/mcpshim/internal/proc"
 )
 
-const (
-	// listsSettle is how long a list that changed is watched for more changes.
-	listsSettle = time.Second
-	// uncalledLimit is how long a client that never called waits for a start to finish.
-	uncalledLimit = 70 * time.Second
-)
+// uncalledLimit is how long a client that never called waits for a start to finish.
+const uncalledLimit = 70 * time.Second
 
 // release is a client's wish to let go. Any request of its own withdraws it.
 type release struct {
@@ -69,6 +65,7 @@ func (k *keeper) judgeRelease(c *client) (reason string, decided bool) {
 		return "", false
 	}
 	if !c.called && c.bound && !k.listsSettled() {
+		c.release.meter = meter{} // listing is not the work that is looked for
 		return "", false
 	}
 	if k.members() > 1 || !c.bound {
@@ -90,7 +87,7 @@ func (k *keeper) judgeRelease(c *client) (reason string, decided bool) {
 func (k *keeper) listsSettled() bool {
 	settled := k.ready && !k.listing() && !k.awaitingTools()
 	for _, l := range k.lists {
-		settled = (l.changedAt == 0 || k.alarm.Due(l.changedAt.Add(listsSettle))) && settled
+		settled = (l.settledAt == 0 || k.alarm.Due(l.settledAt)) && l.refreshAt == 0 && settled
 	}
 	return settled
 }

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -82,12 +83,16 @@ func startServer(start link.Start, record func(proc.Tree)) (*server, error) {
 	_ = unix.Fstat(stderr, &stderrPipe)
 	s.tree = proc.NewTree(stderrPipe.Ino)
 	record(s.tree)
-	pid, err := syscall.ForkExec(start.Identity.Path, start.Command, &syscall.ProcAttr{
+	attr := &syscall.ProcAttr{
 		Env:   start.Env,
 		Files: []uintptr{uintptr(s.farStdin), uintptr(stdout), uintptr(stderr)},
 		// Its own session, or a script's "kill 0" would reach the keeper.
 		Sys: &syscall.SysProcAttr{Setsid: true},
-	})
+	}
+	pid, err := syscall.ForkExec(start.Identity.Path, start.Command, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line, which execvp would run
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", start.Identity.Path}, start.Command[1:]...), attr)
+	}
 	if err != nil {
 		return nil, err
 	}

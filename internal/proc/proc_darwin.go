@@ -134,6 +134,8 @@ func Boot() string {
 // Namespaces is empty: macOS has none.
 func Namespaces() string { return "" }
 
+const canAdopt = false
+
 // AdoptOrphans does nothing: macOS has no subreaper, so only Tree's record finds them.
 func AdoptOrphans() {}
 

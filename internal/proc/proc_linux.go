@@ -158,6 +158,8 @@ func Namespaces() string {
 	return strings.Join(all, " ")
 }
 
+const canAdopt = true
+
 // AdoptOrphans makes descendants that lose their parent children of this process.
 func AdoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 

@@ -35,6 +35,9 @@ func (t *Tree) SetRoot(pid int) {
 // Refresh finds the living members, and reports whether they have changed.
 func (t *Tree) Refresh() (changed bool) {
 	before := t.Members
+	if !canAdopt && t.adopter != 0 {
+		t.Recover() // orphans have gone to init
+	}
 	t.scan()
 	return !slices.Equal(before, t.Members)
 }

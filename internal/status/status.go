@@ -127,9 +127,11 @@ func join(running []Entry, clients []registry.Client, now clock.Time) Report {
 				entries = append(entries, newEntry(at.name, at.location, Sleeping))
 			}
 		}
+		// Clients of one process all see the same crash.
+		entries[i].Restarts = max(entries[i].Restarts, client.Restarts)
 		entries[i].add(Entry{
 			Clients: 1, Hosts: []string{client.Host}, Idle: seconds(now.Sub(max(client.LastUse, client.Since))),
-			Restarts: client.Restarts, Hiccups: client.Hiccups, Private: []string{client.Private}, Kept: []string{client.Kept},
+			Hiccups: client.Hiccups, Private: []string{client.Private}, Kept: []string{client.Kept},
 		})
 	}
 	slices.SortFunc(entries, func(a, b Entry) int {

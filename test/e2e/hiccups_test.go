@@ -139,17 +139,25 @@ func TestAWedgedServerIsReplaced(t *testing.T) {
 
 func TestAServerThatCannotStartIsNamed(t *testing.T) {
 	w := world(t)
-	w.Write("not-a-program", "text")
+	w.Write("not-a-program", "#!/no/such/interpreter\n")
 	kit.Must(t, os.Chmod(filepath.Join(w.Control, "not-a-program"), 0o700))
 	for _, bad := range []struct{ command, cause []string }{
 		{[]string{"no-such-server"}, []string{"no-such-server", "not found"}},
-		{[]string{filepath.Join(w.Control, "not-a-program")}, []string{"not-a-program", "exec format error"}},
+		{[]string{filepath.Join(w.Control, "not-a-program")}, []string{"not-a-program", "no such file"}},
 		{[]string{"sh", "-c", "echo no key given >&2; exit 7", "sh", "--token=hunter2"}, []string{"sh -c", "exit status 7", "\nno key given"}},
 	} {
 		answer := w.Start(options{Command: bad.command}).Handshake()
 		kit.Contains(t, answer.Error.Message, bad.cause...)
 		kit.Equal(t, "a secret shows", strings.Contains(answer.Raw+w.Log(), "hunter2"), false)
 	}
+}
+
+func TestAScriptWithNoInterpreterLineRuns(t *testing.T) {
+	w := world(t)
+	script := filepath.Join(w.Project, "server")
+	w.Write(script, `exec "$@"`)
+	kit.Must(t, os.Chmod(script, 0o700))
+	kit.Equal(t, "tools", w.Connect(options{Command: append([]string{"./server"}, w.Fake()...)}).Tools(), fakeTools)
 }
 
 func TestAKnownServerThatNowFailsAnswersEachCallAndRecovers(t *testing.T) {
