@@ -164,10 +164,10 @@ func (s *shim) connect(need need) error {
 // slots bounds the starts that no call is waiting for.
 func (s *shim) slots(need need) ([]*registry.Lock, error) {
 	id, d := s.look.id, &s.Dial
-	if need != toCheck && need != toLearn {
-		return nil, nil
-	} else if need == toCheck {
+	if need == toCheck {
 		return s.registry.CheckSlots(id.Command)
+	} else if need != toLearn {
+		return nil, nil
 	}
 	known := s.Session.Address.FamilyKnown()
 	switch {

@@ -3,7 +3,8 @@
 // the server's restarts.
 //
 // A request enters in host.go, waits in calls.go until connect.go has found a
-// keeper, and its reply comes back through upstream.go.
+// keeper, and its reply comes back through upstream.go. If the link ends
+// first, recovery.go decides its fate.
 package shim
 
 import (

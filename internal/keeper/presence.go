@@ -35,24 +35,6 @@ type presence struct {
 	sweepAt                     clock.Time // for the record of a shim that died
 }
 
-// seat is a held key and its socket. The zero value is an empty seat.
-type seat struct {
-	lock     *registry.Lock
-	listener *stream.Stream
-}
-
-// occupy listens under a lock. A lock with no socket would keep clients waiting.
-func occupy(lock *registry.Lock) (seat, error) {
-	lock.Finish()
-	lock.Clear()
-	fd, err := lock.Listen()
-	if err != nil {
-		lock.Release()
-		return seat{}, err
-	}
-	return seat{lock, stream.New(fd, stream.Notice)}, nil
-}
-
 func (p *presence) take(key string) (seat, error) {
 	if p.registry == "" {
 		return seat{}, errors.ErrUnsupported
@@ -62,39 +44,6 @@ func (p *presence) take(key string) (seat, error) {
 		return seat{}, err
 	}
 	return occupy(lock)
-}
-
-func (s *seat) holds(key string) bool { return s.lock != nil && s.lock.Key == key }
-
-// mend replaces a deleted socket, and reports whether the seat is sound.
-func (s *seat) mend() bool {
-	if s.lock == nil || !s.lock.Intact() {
-		return false
-	}
-	if !s.lock.Reachable() {
-		s.unlisten()
-		fd, err := s.lock.Listen()
-		if err != nil {
-			return false
-		}
-		s.listener = stream.New(fd, stream.Notice)
-	}
-	return true
-}
-
-func (s *seat) unlisten() {
-	if s.listener != nil {
-		s.lock.Unlisten()
-		s.listener.Close()
-		s.listener = nil
-	}
-}
-
-func (s *seat) vacate() {
-	if s.unlisten(); s.lock != nil {
-		s.lock.Release()
-		s.lock = nil
-	}
 }
 
 // inherit takes over the locks that the shim passed after the link's descriptor.

@@ -66,7 +66,7 @@ func (l Launch) connect(ctx context.Context, version string) (*Server, error) {
 	// A server that never reads would block a write for good.
 	defer context.AfterFunc(ctx, func() { _ = s.stdin.Close() })()
 	client := mcp.NewClient(&mcp.Implementation{Name: l.Host, Version: "1"}, nil)
-	client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: l.Dir}).String()})
+	client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: l.Dir}).String()}) //nolint:staticcheck // today's hosts still send roots
 	s.Session, err = client.Connect(ctx, &mcp.IOTransport{Reader: stdout, Writer: s.stdin}, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err == nil {
 		err = s.listTools(ctx)
