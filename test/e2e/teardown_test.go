@@ -116,7 +116,7 @@ func TestWhatMayBeTheUsersSurvives(t *testing.T) {
 	w := world(t)
 	c := w.Connect(options{})
 	socket := filepath.Join(w.Root, "tmux")
-	pane := spawn(c, `tmux -S `+socket+` -f /dev/null new-session -d 'echo $$ >pid; exec sleep 600'`)
+	pane := spawn(c, `SHELL=/bin/sh tmux -S `+socket+` -f /dev/null new-session -d 'echo $$ >pid; exec sleep 600'`)
 	t.Cleanup(func() { _ = exec.Command("tmux", "-S", socket, "kill-server").Run() })
 	kit.Must(t, os.Symlink("/bin/sh", filepath.Join(w.Control, "firefox")))
 	kit.Must(t, syscall.Mkfifo(filepath.Join(w.Control, "fifo"), 0o600))
