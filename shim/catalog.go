@@ -59,6 +59,10 @@ func (s *shim) identify() {
 // stored returns the entry that this client may be served from, or nil.
 func (s *shim) stored() *catalog.Entry {
 	address, roots := s.Session.Address, s.Session.Roots
+	// A server may touch its data at every start, and polling must not restart it.
+	if s.Session.Lists[catalog.Tools].Served {
+		address.Files = ""
+	}
 	var entry *catalog.Entry
 	if address.Roots = roots.Digest; roots.Settled && roots.Digest != link.UnknownRoots {
 		entry = address.Load()
@@ -131,6 +135,8 @@ func (s *shim) judgeCatalog() {
 		entry := s.consult()
 		if session.Check.Judged = entry != nil; entry != nil && s.doubts(entry) {
 			s.scheduleCheck(entry.Learned)
+		} else if entry == nil && session.Lists[catalog.Tools].Served {
+			s.scheduleCheck(time.Time{}) // the host's list is from its earlier roots
 		}
 	}
 }

@@ -27,18 +27,20 @@ const (
 type Address struct {
 	Dir, Family, Place string
 	Roots              string // "" for a client that has none
-	Files              string // an entry learned with other files is void
+	Files              string // an entry learned with other files is void; "" takes any
 }
 
 func (a Address) path(name string) string { return filepath.Join(a.Dir, a.Family, name) }
 
 func (a Address) usable() bool { return paths.CheckPrivate(a.Dir) == nil }
 
+func (a Address) admits(e *Entry) bool { return e != nil && (e.Files == a.Files || a.Files == "") }
+
 func (a Address) load(name string) *Entry {
 	if !a.usable() {
 		return nil
 	}
-	if e := readEntry(a.path(name)); e != nil && e.Files == a.Files {
+	if e := readEntry(a.path(name)); a.admits(e) {
 		return e
 	}
 	return nil
@@ -90,7 +92,7 @@ func (a Address) Borrow(witnesses int) *Entry {
 	var traits Traits
 	var learned time.Time
 	for _, file := range a.locations() {
-		if head := readHead(file); head != nil && head.Files == a.Files {
+		if head := readHead(file); a.admits(head) {
 			if heads = append(heads, head); head.Learned.After(learned) {
 				newest, learned = file, head.Learned
 			}

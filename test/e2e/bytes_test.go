@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,6 +19,19 @@ func TestTwentyMegabytesEachWay(t *testing.T) {
 			kit.Equal(t, "a terminal", c.Call("terminal", args{}).Text() == "true", name == "pty")
 			kit.Equal(t, "the echo", c.Call("echo", args{Text: text}).Text(), text)
 		})
+	}
+}
+
+func TestManyRequestsWrittenBeforeAnyIsRead(t *testing.T) {
+	c := world(t).Connect(options{})
+	const calls = 5000
+	c.Reading.Lock()
+	for i := range calls {
+		c.Begin("echo", args{Text: strconv.Itoa(i), Size: 1000})
+	}
+	c.Reading.Unlock()
+	for i := range calls {
+		kit.Equal(t, "the reply", strings.TrimRight(c.Reply(strconv.Itoa(i+2)).Text(), "x"), strconv.Itoa(i))
 	}
 }
 

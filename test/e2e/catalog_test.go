@@ -47,6 +47,39 @@ func TestPollingKeepsNothingAlive(t *testing.T) {
 	})
 }
 
+func TestPollingDoesNotRestartAServerWhoseDataHasChanged(t *testing.T) {
+	w := world(t)
+	data := filepath.Join(w.Project, "data.db")
+	w.Write(data, "1")
+	o := options{Command: w.Fake("data.db")}
+	warm(w, o)
+	c := w.Connect(o)
+	c.Tools()
+	c.AwaitParked()
+	w.Write(data, "22")
+	kit.Equal(t, "tools", c.Tools(), fakeTools)
+	kit.Equal(t, "starts", len(w.Started()), 1)
+	w.Connect(o).Tools()
+	kit.Equal(t, "starts, after a new client", len(w.Started()), 2)
+}
+
+func TestRootsThatComeLateGetACatalogOfTheirOwn(t *testing.T) {
+	w := world(t)
+	o := options{Roots: "file:///a"}
+	c := w.Start(o)
+	c.Reply(c.Greet())
+	c.Reading.Lock()
+	list := c.Ask("tools/list", "")
+	w.AwaitJournal("tools/list", 1)
+	c.Reading.Unlock()
+	kit.Equal(t, "tools", len(c.Reply(list).Result.Tools), 3)
+	kit.Eventually(t, "a catalog is stored", func() bool {
+		files, _ := filepath.Glob(filepath.Join(w.Home, "cache/*/*.*"))
+		return len(files) == 1
+	})
+	kit.Equal(t, "the server of a prompt host", w.Connect(o).PID(), c.PID())
+}
+
 func TestOnlyTheOpeningSweepGetsStoredResources(t *testing.T) {
 	w := world(t)
 	warm(w, options{})
