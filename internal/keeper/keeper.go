@@ -173,5 +173,10 @@ func (k *keeper) drain(limit time.Duration) {
 		if s.tree.Refresh() {
 			k.publish()
 		}
+		// The clients have been dismissed, so only the record can lead to the tree now.
+		if k.home.lock != nil && !k.home.lock.Intact() {
+			k.reseat()
+			k.home.unlisten()
+		}
 	}
 }

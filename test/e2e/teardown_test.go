@@ -101,6 +101,25 @@ func TestAStubbornTreeIsGoneWithinSixSeconds(t *testing.T) {
 	}
 }
 
+func TestGCFindsATreeWhoseRecordWasDeletedDuringItsStop(t *testing.T) {
+	w := world(t)
+	c := w.Connect(options{Command: w.Fake("-stubborn")})
+	pid := c.PID()
+	keeper := w.Role("__keeper")[0]
+	c.Close()
+	w.AwaitJournal("eof", 1)
+	run := filepath.Join(w.Home, "run")
+	kit.Eventually(t, "the registry is deleted", func() bool { return os.RemoveAll(run) == nil })
+	kit.Eventually(t, "the record is back", func() bool {
+		servers, _ := registry.Registry(run).Servers()
+		return len(servers) == 1
+	})
+	keeper.Signal(syscall.SIGKILL)
+	kit.AwaitExit(t, keeper.PID)
+	w.Run("gc")
+	kit.Equal(t, "the server lives", kit.Alive(pid), false)
+}
+
 func TestACrashedServerLeavesNoHelper(t *testing.T) {
 	needs(t, "setsid")
 	c := world(t).Connect(options{})
