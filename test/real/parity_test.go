@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rogpeppe/go-internal/diff"
 )
 
 // sameThroughShim runs a conversation directly, then through the shim from an
@@ -35,16 +36,8 @@ func sameThroughShim(s *sandbox, server []string, converse func(c *client, warm 
 		if slices.Equal(shimmed, direct) {
 			continue
 		}
-		s.t.Errorf("%s cache: the messages or their order differ", cache)
-		report := func(where string, these, others []string) {
-			for _, line := range these {
-				if !slices.Contains(others, line) {
-					s.t.Logf("only %s: %.1200s", where, line)
-				}
-			}
-		}
-		report("directly", direct, shimmed)
-		report("through the shim", shimmed, direct)
+		want, got := strings.Join(direct, "\n")+"\n", strings.Join(shimmed, "\n")+"\n"
+		s.t.Errorf("%s cache: the messages differ:\n%.8000s", cache, diff.Diff("directly", []byte(want), "through the shim", []byte(got)))
 	}
 }
 
@@ -54,10 +47,10 @@ func (c *client) transcript() (lines []string) {
 	random := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f]{32}\b`)
 	c.wire.mu.Lock()
 	defer c.wire.mu.Unlock()
-	for _, line := range slices.Concat(c.wire.replies, slices.Compact(slices.Clone(c.wire.events))) {
-		if timed.MatchString(line) {
-			continue
-		}
+	events := slices.DeleteFunc(slices.Clone(c.wire.events), timed.MatchString)
+	// Updates come on a timer, so their number varies. Any other repeat has to match.
+	events = slices.CompactFunc(events, func(a, b string) bool { return a == b && strings.HasPrefix(a, "notifications/resources/updated") })
+	for _, line := range slices.Concat(c.wire.replies, events) {
 		method, payload, _ := strings.Cut(random.ReplaceAllString(line, "*"), " ")
 		var fields object
 		check(c.t, json.Unmarshal([]byte(payload), &fields))
