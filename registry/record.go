@@ -25,8 +25,7 @@ type Client struct {
 	Shim     proc.ID    `json:"shim"`
 	Name     string     `json:"name"`
 	Location string     `json:"location"`
-	Host     string     `json:"host"` // what the host calls itself
-	HostPID  int        `json:"hostPid"`
+	Host     string     `json:"host"`            // what the host calls itself
 	Family   string     `json:"family"`          // where its catalog is
 	Keeper   proc.ID    `json:"keeper,omitzero"` // of the server it holds, if any
 	Since    clock.Time `json:"since"`

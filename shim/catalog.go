@@ -111,7 +111,7 @@ func (s *shim) consult() *catalog.Entry {
 	if session.Roots.Settled {
 		session.Stored = true
 		for kind := range catalog.Kinds {
-			if l := &session.Lists[kind]; entry.Lists[kind].Known() && (kind != catalog.Resources || !l.Swept) {
+			if l := &session.Lists[kind]; entry.Lists[kind].Known() && (kind != catalog.Resources || !l.Served) {
 				l.adopt(entry.Lists[kind])
 			}
 		}

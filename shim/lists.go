@@ -17,8 +17,7 @@ const listPatience = 900 * time.Millisecond
 type list struct {
 	Good    catalog.List // the last good one; parking drops its Body if the catalog has it
 	Told    string       // the digest that the host has, or has been told to fetch
-	Served  bool
-	Swept   bool         // the host's opening sweep is over
+	Served  bool         // the host has had an answer, so its opening sweep is over
 	Waiting []wire.Value // ids
 	Since   clock.Time
 }
@@ -56,7 +55,7 @@ func (s *shim) stepLists() {
 			continue
 		}
 		// Resources come and go, so only the opening sweep gets stored ones.
-		current := (kind != catalog.Resources || !l.Swept && s.Record.LastUse == 0) && (!s.callable() || s.Hold.Releasing)
+		current := (kind != catalog.Resources || !l.Served && s.Record.LastUse == 0) && (!s.callable() || s.Hold.Releasing)
 		if s.Hold == nil && s.consult() == nil && session.Stored {
 			current = false // the command has changed, or its catalog was dropped
 		}
@@ -92,7 +91,7 @@ func (s *shim) serve(kind catalog.Kind, answer catalog.List) {
 	for _, id := range l.Waiting {
 		s.reply(id, answer.Answer)
 	}
-	l.Waiting, l.Told, l.Served, l.Swept = nil, answer.Digest, true, true
+	l.Waiting, l.Told, l.Served = nil, answer.Digest, true
 	s.Dial.Tries = 0
 }
 

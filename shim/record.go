@@ -38,7 +38,7 @@ func (s *shim) stepRecord() {
 		s.RecordLock = nil
 	}
 	if s.RecordLock == nil {
-		r.Name, r.Host, r.HostPID = s.Settings.Name, s.Session.Opening.ClientName(), s.Host.PID
+		r.Name, r.Host = s.Settings.Name, s.Session.Opening.ClientName()
 		var err error
 		if s.RecordLock, err = s.registry.TryLock(registry.ClientKey(s.Group, s.self())); errors.Is(err, registry.ErrHeld) {
 			s.alarm.After(time.Millisecond) // gc took the new file for a stale one
