@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -41,9 +40,7 @@ func serve(args []string) (handled bool, err error) {
 		return false, nil
 	}
 	var flags settings.Flags
-	set := pflag.NewFlagSet("mcpshim", pflag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	flags.Register(set)
+	set := flags.Parser()
 	switch err := set.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
 		return false, nil

@@ -146,7 +146,7 @@ func (r *replay) open(ctx context.Context, project int) error {
 }
 
 func (r *replay) registry() registry.Registry {
-	return registry.Registry(filepath.Join(r.home(), "run"))
+	return registry.Registry(paths.Under(r.home()).Registry)
 }
 
 func (r *replay) measure() (cost Cost, err error) {

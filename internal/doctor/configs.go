@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/spf13/pflag"
 
 	"github.com/mcpshim/mcpshim/install"
 	"github.com/mcpshim/mcpshim/install/hostconfig"
@@ -93,9 +90,7 @@ func (c config) check() Section {
 }
 
 func (e entry) flags() (flags settings.Flags, err error) {
-	set := pflag.NewFlagSet("mcpshim", pflag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	flags.Register(set)
+	set := flags.Parser()
 	words := slices.Clone(e.Flags)
 	for i, word := range words {
 		words[i], _ = e.expand(word)

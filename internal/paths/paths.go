@@ -32,13 +32,7 @@ func Find() Dirs {
 		if abs, err := filepath.Abs(root); err == nil {
 			root = abs
 		}
-		return Dirs{
-			Config:   filepath.Join(root, "config.toml"),
-			Cache:    filepath.Join(root, "cache"),
-			Logs:     filepath.Join(root, "logs"),
-			Backups:  filepath.Join(root, "backups"),
-			Registry: filepath.Join(root, "run"),
-		}
+		return Under(root)
 	}
 	// Not under the home, which may be on NFS, where flock proves little.
 	dirs := Dirs{Registry: "/tmp/mcpshim-" + strconv.Itoa(os.Getuid())}
@@ -49,6 +43,17 @@ func Find() Dirs {
 		dirs.Backups = filepath.Join(home, ".local/state/mcpshim/backups")
 	}
 	return dirs
+}
+
+// Under returns the paths of a user whose HomeVariable is root, an absolute path.
+func Under(root string) Dirs {
+	return Dirs{
+		Config:   filepath.Join(root, "config.toml"),
+		Cache:    filepath.Join(root, "cache"),
+		Logs:     filepath.Join(root, "logs"),
+		Backups:  filepath.Join(root, "backups"),
+		Registry: filepath.Join(root, "run"),
+	}
 }
 
 // Home returns the user's home directory, or "" if there is none.

@@ -1,9 +1,21 @@
 package settings
 
-import "github.com/spf13/pflag"
+import (
+	"io"
+
+	"github.com/spf13/pflag"
+)
 
 // Flags holds what the command line set. The zero value sets nothing.
 type Flags struct{ assignments []assignment }
+
+// Parser returns a set of only these flags, which returns its errors and prints nothing.
+func (f *Flags) Parser() *pflag.FlagSet {
+	set := pflag.NewFlagSet("mcpshim", pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	f.Register(set)
+	return set
+}
 
 // Register adds the flags of a wrapped server to set.
 func (f *Flags) Register(set *pflag.FlagSet) {
